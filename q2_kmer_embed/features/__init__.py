@@ -1,0 +1,1 @@
+"""Numeric features of sequences and samples."""

@@ -1,0 +1,80 @@
+"""Feature vectors with their ids: embeddings, ICO features, and the matrix that learners take."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy import sparse
+
+from ..support.errors import require
+from .ico_layout import ico_names, ico_width
+from .space import IcoSettings, Origin, Space
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureMatrix:
+    """Any features, with a row for each id.
+
+    `values` is sparse (CSR) for a table of counts, whose `origin` is None. `fit` is each row's
+    fit to the model, where there is one, and `dropped` says why an input id has no row.
+    """
+
+    ids: tuple[str, ...]
+    names: tuple[str, ...]
+    values: np.ndarray | sparse.csr_matrix
+    origin: Origin = None
+    fit: np.ndarray | None = None
+    dropped: dict[str, str] = field(default_factory=dict)
+
+
+def _check_rows(ids: tuple[str, ...], vectors: np.ndarray, width: int) -> None:
+    require(ids and len(set(ids)) == len(ids), "There must be at least one id, and none twice.")
+    require(
+        vectors.shape == (len(ids), width)
+        and vectors.dtype == np.float32
+        and np.isfinite(vectors).all(),
+        f"There must be one vector of {width} finite numbers for each id.",
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Embedding:
+    """A vector for each sequence or sample, and the number of k-mers that it stands for."""
+
+    ids: tuple[str, ...]
+    vectors: np.ndarray
+    kmer_counts: np.ndarray
+    space: Space
+    fit: np.ndarray | None = None
+    dropped: dict[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        _check_rows(self.ids, self.vectors, self.space.components.shape[1])
+        require(
+            self.kmer_counts.shape == (len(self.ids),) and np.all(self.kmer_counts > 0),
+            "There must be one positive k-mer count for each id.",
+        )
+        require(
+            self.fit is None or self.fit.shape == (len(self.ids),),
+            "There must be one fit to the model for each id.",
+        )
+
+    def matrix(self) -> FeatureMatrix:
+        names = tuple(f"dim_{i + 1}" for i in range(self.vectors.shape[1]))
+        return FeatureMatrix(self.ids, names, self.vectors, self.space, self.fit, self.dropped)
+
+
+@dataclass(frozen=True, eq=False)
+class IcoFeatures:
+    """An ICO vector for each sample."""
+
+    ids: tuple[str, ...]
+    vectors: np.ndarray
+    settings: IcoSettings
+    dropped: dict[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        _check_rows(self.ids, self.vectors, ico_width(self.settings.kmer_size))
+
+    def matrix(self) -> FeatureMatrix:
+        names = ico_names(self.settings.kmer_size)
+        return FeatureMatrix(self.ids, names, self.vectors, self.settings, None, self.dropped)

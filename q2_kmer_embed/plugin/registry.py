@@ -1,0 +1,81 @@
+"""The plugin object, and the decorators that register an action beside its definition."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+from decorator import decorate
+from qiime2.plugin import Citations, Plugin
+
+from .. import __version__
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+citations = Citations.load("citations.bib", package="q2_kmer_embed.plugin")
+
+plugin = Plugin(
+    name="kmer-embed",
+    version=__version__,
+    website="https://library.qiime2.org",
+    package="q2_kmer_embed",
+    short_description="Embed, profile and classify samples by their k-mers.",
+    description=(
+        "Turns sequences into numeric features without alignment or a taxonomy database (k-mer "
+        "embeddings, pseudo-OTUs, k-mer counts and ICO), classifies samples from them, and traces "
+        "predictions back to sequences, taxa and k-mers."
+    ),
+    citations=[citations["woloszynek2019"], citations["ding2015"]],
+)
+
+
+class Field(NamedTuple):
+    """The QIIME 2 type and the help text of an input, a parameter or an output."""
+
+    type: Any
+    help: str
+
+
+def _on_one_blas_thread(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    # `n_jobs` alone decides how many cores are used, and results do not depend on it.
+    from threadpoolctl import threadpool_limits
+
+    with threadpool_limits(1):
+        return function(*args, **kwargs)
+
+
+def _registrar(actions: Any) -> Callable[..., Callable[[Function], Function]]:
+    def describe(
+        name: str,
+        description: str,
+        inputs: dict[str, Field],
+        parameters: dict[str, Field],
+        outputs: dict[str, Field] | None = None,
+        cite: Sequence[str] = (),
+    ) -> Callable[[Function], Function]:
+        def register(function: Function) -> Function:
+            signature = {
+                "inputs": {key: field.type for key, field in inputs.items()},
+                "input_descriptions": {key: field.help for key, field in inputs.items()},
+                "parameters": {key: field.type for key, field in parameters.items()},
+                "parameter_descriptions": {key: field.help for key, field in parameters.items()},
+            }
+            if outputs is not None:
+                signature["outputs"] = [(key, field.type) for key, field in outputs.items()]  # type: ignore[assignment]
+                signature["output_descriptions"] = {key: out.help for key, out in outputs.items()}
+            limited = decorate(function, _on_one_blas_thread)
+            actions.register_function(
+                function=limited,
+                name=name,
+                description=description,
+                citations=[citations[key] for key in cite],
+                **signature,
+            )
+            return limited
+
+        return register
+
+    return describe
+
+
+method = _registrar(plugin.methods)
+visualizer = _registrar(plugin.visualizers)
+pipeline = _registrar(plugin.pipelines)

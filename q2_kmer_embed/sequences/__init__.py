@@ -1,0 +1,1 @@
+"""Reading sequences, 2-bit k-mer codes, counting and orientation."""

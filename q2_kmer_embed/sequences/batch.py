@@ -1,0 +1,80 @@
+"""Many sequences held as spans of one buffer of text."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..support.errors import require
+
+# Alignment gaps and line breaks are passed over, as if they were not there.
+IGNORED = b"-.\r\n"
+_TO_DNA = bytes.maketrans(b"U", b"T")
+_COMPLEMENT = bytes.maketrans(b"ACGTRYKMBDHV", b"TGCAYRMKVHDB")
+
+
+def reverse_complement(sequence: bytes) -> bytes:
+    """The other strand of upper-case DNA."""
+    return sequence.translate(_COMPLEMENT)[::-1]
+
+
+@dataclass(frozen=True, eq=False)
+class SequenceBatch:
+    """Sequence `i` is `data[starts[i]:ends[i]]`, in either case, as DNA or RNA.
+
+    Kernels rely on the checks made here.
+    """
+
+    data: np.ndarray
+    starts: np.ndarray
+    ends: np.ndarray
+
+    def __post_init__(self) -> None:
+        require(self.data.dtype == np.uint8 and self.data.ndim == 1, "Sequence data must be bytes.")
+        require(
+            self.starts.dtype == self.ends.dtype == np.int64
+            and self.starts.shape == self.ends.shape == (self.starts.size,)
+            and np.all((self.starts >= 0) & (self.starts <= self.ends))
+            and np.all(self.ends <= self.data.size),
+            "Sequence spans must lie within their data.",
+        )
+        # numba compiles a kernel anew for each mix of writable and read-only arguments.
+        self.data.flags.writeable = False
+
+    @classmethod
+    def of(cls, sequences: Iterable[bytes | str]) -> "SequenceBatch":
+        texts = [text.encode() if isinstance(text, str) else text for text in sequences]
+        lengths = np.fromiter(map(len, texts), np.int64, len(texts))
+        ends = np.cumsum(lengths)
+        return cls(np.frombuffer(b"".join(texts), np.uint8), ends - lengths, ends)
+
+    def __len__(self) -> int:
+        return self.starts.size
+
+    @property
+    def lengths(self) -> np.ndarray:
+        """Characters in each span, gaps included."""
+        return self.ends - self.starts
+
+    def take(self, rows: np.ndarray | slice) -> "SequenceBatch":
+        """Some of the sequences, without copying their text."""
+        return SequenceBatch(self.data, self.starts[rows].copy(), self.ends[rows].copy())
+
+    def texts(self) -> list[bytes]:
+        """The sequences as upper-case DNA without gaps."""
+        data = self.data.data
+        return [
+            bytes(data[start:end]).upper().translate(_TO_DNA, IGNORED)
+            for start, end in zip(self.starts.tolist(), self.ends.tolist(), strict=True)
+        ]
+
+
+@dataclass(frozen=True, eq=False)
+class NamedSequences:
+    """Feature or reference sequences with their ids."""
+
+    ids: tuple[str, ...]
+    batch: SequenceBatch
+
+    def take(self, rows: np.ndarray) -> "NamedSequences":
+        return NamedSequences(tuple(self.ids[row] for row in rows), self.batch.take(rows))

@@ -1,0 +1,1 @@
+"""The k-mer model: its vocabulary, its training and its files."""

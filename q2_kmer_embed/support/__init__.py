@@ -1,0 +1,1 @@
+"""What every layer needs: error wording, compiled kernels, threads and memory limits."""

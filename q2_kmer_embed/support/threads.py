@@ -1,0 +1,72 @@
+"""Threads whose number changes the speed of a job but not its result.
+
+Actions hold BLAS to one thread. Work is cut into pieces that do not depend on `n_jobs`, and the
+pieces are spread over threads by `thread_map`.
+"""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_worker = threading.local()
+
+
+def thread_count(n_jobs: int) -> int:
+    """The number of threads that `n_jobs` asks for; 0 is every core this process may use."""
+    if n_jobs:
+        return n_jobs
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def checkpoint() -> None:
+    """End the calling task if its `thread_map` was interrupted or has failed elsewhere."""
+    if any(stop.is_set() for stop in getattr(_worker, "stops", ())):
+        raise CancelledError
+
+
+def thread_map(
+    function: Callable[[Item], Result], items: Iterable[Item], n_jobs: int
+) -> Iterator[Result]:
+    """Yield `function(item)` in order, with only a few items and results in memory at a time.
+
+    A task that runs for more than a moment calls `checkpoint` as it goes.
+    """
+    threads = thread_count(n_jobs)
+    if threads == 1:
+        for item in items:
+            checkpoint()
+            yield function(item)
+        return
+
+    stop = threading.Event()
+    stops = (*getattr(_worker, "stops", ()), stop)
+
+    def task(item: Item) -> Result:
+        _worker.stops = stops
+        checkpoint()
+        return function(item)
+
+    pending: deque[Future[Result]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        try:
+            for item in items:
+                pending.append(pool.submit(task, item))
+                if len(pending) > 2 * threads:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+        finally:
+            stop.set()
+
+
+def spans(total: int, size: int) -> list[slice]:
+    """Cut `range(total)` into consecutive pieces of at most `size`."""
+    return [slice(start, min(start + size, total)) for start in range(0, total, size)]

@@ -1,0 +1,5 @@
+"""Build entry point; the package is described in pyproject.toml."""
+
+from setuptools import setup
+
+setup()
