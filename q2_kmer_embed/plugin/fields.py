@@ -1,0 +1,56 @@
+"""Inputs, parameters and outputs that several actions share."""
+
+from q2_types.feature_table import FeatureTable, Frequency
+from q2_types.sample_data import SampleData
+from qiime2.plugin import Int, Range
+
+from .registry import Field
+from .types import FEATURE_SEQUENCES, READS, SAMPLE_FEATURES, KmerEmbeddingModel, KmerStats
+
+POSITIVE = Int % Range(1, None)
+
+SAMPLES = {
+    "sequences": Field(
+        FEATURE_SEQUENCES | READS,
+        "Demultiplexed reads, or feature sequences (ASVs or OTUs) that go with `table`.",
+    ),
+    "table": Field(
+        FeatureTable[Frequency],
+        "The counts of the feature sequences in each sample. Leave it out with reads.",
+    ),
+}
+MODEL = Field(
+    KmerEmbeddingModel,
+    "K-mer vectors from `train`. Leave it out to use the packaged 16S rRNA model; train your own "
+    "for another marker.",
+)
+FEATURES = Field(
+    SAMPLE_FEATURES,
+    "A sample embedding, ICO features, or a table of counts such as k-mers or pseudo-OTUs.",
+)
+
+DEPTH = {
+    "min_reads": Field(
+        POSITIVE,
+        "Samples with fewer reads are dropped and listed. Raise it (500 is common for amplicons) "
+        "to keep failed samples and blanks out.",
+    ),
+    "max_reads": Field(
+        POSITIVE,
+        "Use a random subsample of this many reads from each deeper sample. Set it where depth "
+        "differs between the groups that you compare. By default every read is used.",
+    ),
+}
+RANDOM_STATE = Field(
+    Int % Range(0, 2**32),
+    "The seed for random choices. Change it to see how much a result depends on them.",
+)
+N_JOBS = Field(
+    Int % Range(0, None),
+    "The number of threads; 0 uses every core that this process may use. Raise it for large jobs.",
+)
+
+SAMPLE_STATS = Field(
+    SampleData[KmerStats],
+    "For every input sample: its reads and k-mers, and whether it was kept or why it was dropped.",
+)

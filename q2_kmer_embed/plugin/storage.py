@@ -1,0 +1,133 @@
+"""Frozen dataclasses on disk as JSON, `.npy` arrays and TSV tables, never as pickles.
+
+`manifest.json` has the format version, the record's fields, and a checksum for each file beside
+it. Loading builds only the classes that the expected record's annotations name, so each class's
+own checks run and nothing else does.
+"""
+
+import json
+import zlib
+from dataclasses import fields, is_dataclass
+from pathlib import Path
+from typing import Any, TypeVar, get_args, get_type_hints
+
+import numpy as np
+import pandas as pd
+
+from ..support.errors import require
+
+Record = TypeVar("Record")
+
+FORMAT_VERSION = 1
+MANIFEST = "manifest.json"
+
+
+def _checksum(path: Path) -> int:
+    checksum = 0
+    with path.open("rb") as file:
+        while block := file.read(1 << 22):
+            checksum = zlib.crc32(block, checksum)
+    return checksum
+
+
+def _pack_table(table: pd.DataFrame, path: Path) -> dict[str, Any]:
+    table.to_csv(path, sep="\t")
+    return {
+        "$table": path.name,
+        "index": [table.index.name, str(table.index.dtype)],
+        "columns": [[name, str(dtype)] for name, dtype in table.dtypes.items()],
+    }
+
+
+def _unpack_table(entry: dict[str, Any], path: Path) -> pd.DataFrame:
+    # Read as text first, so that ids and labels such as 001 and NA stay as they are.
+    text = pd.read_csv(path, sep="\t", dtype=str, na_filter=False, skip_blank_lines=False)
+    columns = []
+    for (name, dtype), (_, column) in zip(
+        [entry["index"], *entry["columns"]], text.items(), strict=True
+    ):
+        values = column == "True" if dtype == "bool" else column.mask(column == "").astype(dtype)
+        columns.append((name, values.to_numpy()))
+    (index_name, index), *rest = columns
+    return pd.DataFrame(dict(rest), index=pd.Index(index, name=index_name))
+
+
+def _pack(value: Any, folder: Path, name: str) -> Any:
+    def inner(item: Any, key: object) -> Any:
+        return _pack(item, folder, f"{name}.{key}".lstrip("."))
+
+    if is_dataclass(value):
+        parts = {part.name: inner(getattr(value, part.name), part.name) for part in fields(value)}
+        return {"$record": type(value).__name__, **parts}
+    if isinstance(value, np.ndarray):
+        np.save(folder / f"{name}.npy", value, allow_pickle=False)
+        return {"$array": f"{name}.npy"}
+    if isinstance(value, pd.DataFrame):
+        return _pack_table(value, folder / f"{name}.tsv")
+    if isinstance(value, dict):
+        # Keys may be the user's text, so files are named by position.
+        return {"$dict": {key: inner(item, i) for i, (key, item) in enumerate(value.items())}}
+    if isinstance(value, tuple | list):
+        return [item if isinstance(item, str) else inner(item, i) for i, item in enumerate(value)]
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _record_classes(hint: Any) -> list[Any]:
+    if is_dataclass(hint):
+        return [hint]
+    return [found for argument in get_args(hint) for found in _record_classes(argument)]
+
+
+def _unpack(entry: Any, hint: Any, files: dict[str, Path]) -> Any:
+    if isinstance(entry, list):
+        return tuple(x if isinstance(x, str) else _unpack(x, hint, files) for x in entry)
+    if not isinstance(entry, dict):
+        return entry
+    if "$array" in entry:
+        return np.load(files[entry["$array"]], allow_pickle=False)
+    if "$table" in entry:
+        return _unpack_table(entry, files[entry["$table"]])
+    if "$dict" in entry:
+        return {key: _unpack(item, hint, files) for key, item in entry["$dict"].items()}
+    allowed = {record.__name__: record for record in _record_classes(hint)}
+    found = entry["$record"]
+    require(found in allowed, f"It holds a {found} where a {' or '.join(allowed)} belongs.")
+    hints = get_type_hints(allowed[found])
+    parts = {key: _unpack(x, hints[key], files) for key, x in entry.items() if key != "$record"}
+    return allowed[found](**parts)
+
+
+def save(record: Any, folder: Path) -> None:
+    """Write a record into an empty folder."""
+    content = _pack(record, folder, "")
+    checksums = {path.name: _checksum(path) for path in sorted(folder.iterdir())}
+    manifest = {"format_version": FORMAT_VERSION, "crc32": checksums, "content": content}
+    (folder / MANIFEST).write_text(json.dumps(manifest, indent=1), encoding="utf-8")
+
+
+def _checked(folder: Path) -> tuple[Any, dict[str, Path]]:
+    manifest = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))
+    version = manifest["format_version"]
+    require(
+        version <= FORMAT_VERSION,
+        f"It has format version {version}, and this release of q2-kmer-embed reads up to "
+        f"version {FORMAT_VERSION}. Upgrade the plugin.",
+    )
+    present = {path.name: path for path in folder.iterdir()}
+    for name, checksum in manifest["crc32"].items():
+        require(name in present, f"It is damaged: {name} is missing.")
+        require(_checksum(present[name]) == checksum, f"It is damaged: {name} fails its checksum.")
+    return manifest["content"], present
+
+
+def load(record: type[Record], folder: Path) -> Record:
+    """Read a record back, or raise a ValueError with the reason that it cannot be read."""
+    try:
+        content, files = _checked(folder)
+        loaded = _unpack(content, record, files)
+        require(isinstance(loaded, record), f"It does not hold a {record.__name__}.")
+        return loaded
+    except json.JSONDecodeError as error:
+        raise ValueError(f"It is damaged: {MANIFEST} is not JSON ({error}).") from error
+    except (AttributeError, EOFError, IndexError, KeyError, TypeError) as error:
+        raise ValueError(f"It is damaged: {MANIFEST} does not fit its files ({error!r}).") from error

@@ -1,0 +1,46 @@
+"""The plugin's semantic types, and the unions that several actions take."""
+
+from q2_types.feature_data import (
+    AlignedRNASequence,
+    AlignedSequence,
+    FeatureData,
+    RNASequence,
+    Sequence,
+)
+from q2_types.feature_table import FeatureTable, Frequency
+from q2_types.per_sample_sequences import (
+    JoinedSequencesWithQuality,
+    PairedEndSequencesWithQuality,
+    Sequences,
+    SequencesWithQuality,
+)
+from q2_types.sample_data import SampleData
+from qiime2.plugin import SemanticType
+
+from .registry import plugin
+
+_BOTH_AXES = [FeatureData.field["type"], SampleData.field["type"]]
+
+KmerEmbeddingModel = SemanticType("KmerEmbeddingModel")
+KmerEmbedding = SemanticType("KmerEmbedding", variant_of=_BOTH_AXES)
+KmerStats = SemanticType("KmerStats", variant_of=_BOTH_AXES)
+ICOFeatures = SemanticType("ICOFeatures", variant_of=SampleData.field["type"])
+KmerPredictions = SemanticType("KmerPredictions", variant_of=SampleData.field["type"])
+KmerFeatureClassifier = SemanticType("KmerFeatureClassifier")
+KmerSequenceClassifier = SemanticType("KmerSequenceClassifier")
+
+plugin.register_semantic_types(
+    KmerEmbeddingModel,
+    KmerEmbedding,
+    KmerStats,
+    ICOFeatures,
+    KmerPredictions,
+    KmerFeatureClassifier,
+    KmerSequenceClassifier,
+)
+
+FEATURE_SEQUENCES = FeatureData[Sequence | RNASequence | AlignedSequence | AlignedRNASequence]
+READS = SampleData[
+    SequencesWithQuality | PairedEndSequencesWithQuality | JoinedSequencesWithQuality | Sequences
+]
+SAMPLE_FEATURES = SampleData[KmerEmbedding | ICOFeatures] | FeatureTable[Frequency]
