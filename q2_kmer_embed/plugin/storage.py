@@ -130,4 +130,6 @@ def load(record: type[Record], folder: Path) -> Record:
     except json.JSONDecodeError as error:
         raise ValueError(f"It is damaged: {MANIFEST} is not JSON ({error}).") from error
     except (AttributeError, EOFError, IndexError, KeyError, TypeError) as error:
-        raise ValueError(f"It is damaged: {MANIFEST} does not fit its files ({error!r}).") from error
+        raise ValueError(
+            f"It is damaged: {MANIFEST} does not fit its files ({error!r})."
+        ) from error

@@ -1,0 +1,62 @@
+"""What the benchmarks share: the public data beside the repository, timing and tables."""
+
+import os
+import time
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import biom
+import dnaio
+import pandas as pd
+
+from q2_kmer_embed.sequences.batch import NamedSequences, SequenceBatch
+
+DATA = Path(os.environ.get("KMER_EMBED_DATA", Path(__file__).parents[2] / "shared" / "data"))
+GREENGENES = DATA / "greengenes" / "97_otus.fasta.gz"
+THREADS = 2
+
+
+class Study(NamedTuple):
+    table: biom.Table
+    sequences: NamedSequences
+    metadata: pd.DataFrame
+
+
+def read_sequences(path: Path, keep: set[str] | None = None) -> NamedSequences:
+    with dnaio.open(path) as records:
+        found = {r.id: r.sequence for r in records if keep is None or r.id in keep}
+    return NamedSequences(tuple(found), SequenceBatch.of(found.values()))
+
+
+def read_metadata(folder: Path) -> pd.DataFrame:
+    return pd.read_csv(folder / "metadata.tsv", sep="\t", dtype=str, index_col=0, skiprows=[1])
+
+
+def load_study(name: str) -> Study:
+    """A study's table, sequences and metadata; closed-reference tables use Greengenes."""
+    folder = DATA / "studies" / name
+    table = biom.load_table(str(folder / "table.biom"))
+    own = folder / "sequences.fasta.gz"
+    sequences = read_sequences(own if own.exists() else GREENGENES, set(table.ids("observation")))
+    return Study(table, sequences, read_metadata(folder))
+
+
+def timed(job: Callable[[], Any], repeats: int = 1) -> tuple[float, Any]:
+    """The best wall-clock seconds of some runs, and the last result."""
+    seconds = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        result = job()
+        seconds.append(time.perf_counter() - start)
+    return min(seconds), result
+
+
+def print_table(rows: Iterable[dict[str, Any]]) -> None:
+    """Print rows as Markdown, each as soon as it is known."""
+    for number, row in enumerate(rows):
+        if not number:
+            print(f"| {' | '.join(row)} |\n|{'---|' * len(row)}")
+        cells = (f"{x:.3f}" if isinstance(x, float) else str(x) for x in row.values())
+        print(f"| {' | '.join(cells)} |", flush=True)
+    print()

@@ -1,0 +1,1 @@
+"""Stored formats and their views, one module for each family of types."""

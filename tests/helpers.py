@@ -1,0 +1,72 @@
+"""Small builders and plain oracles that tests share."""
+
+import gzip
+import tempfile
+from pathlib import Path
+
+import biom
+import numpy as np
+import pandas as pd
+import qiime2
+
+SHARED = Path(__file__).parents[2] / "shared"
+
+
+def random_dna(rng, length, letters="ACGT"):
+    return "".join(rng.choice(list(letters), length))
+
+
+def mutate(rng, sequence, rate):
+    return "".join(rng.choice(list("ACGT")) if rng.random() < rate else b for b in sequence)
+
+
+def revcomp(sequence):
+    return sequence.translate(str.maketrans("ACGT", "TGCA"))[::-1]
+
+
+def plain_kmers(sequence, k):
+    windows = (sequence[i : i + k] for i in range(len(sequence) - k + 1))
+    return [window for window in windows if not window.strip("ACGT")]
+
+
+def import_files(semantic_type, files, view_type=None):
+    """Import a folder that holds these {name: bytes}."""
+    with tempfile.TemporaryDirectory() as folder:
+        for name, content in files.items():
+            Path(folder, name).write_bytes(content)
+        return qiime2.Artifact.import_data(semantic_type, folder, view_type)
+
+
+def sequences_artifact(sequences):
+    """FeatureData[Sequence] from {id: sequence}."""
+    text = "".join(f">{name}\n{sequence}\n" for name, sequence in sequences.items())
+    return import_files("FeatureData[Sequence]", {"dna-sequences.fasta": text.encode()})
+
+
+def table_artifact(counts):
+    """FeatureTable[Frequency] from a frame of samples by features."""
+    table = biom.Table(np.asarray(counts, float).T, list(counts.columns), list(counts.index))
+    return qiime2.Artifact.import_data("FeatureTable[Frequency]", table)
+
+
+def fastq(reads):
+    return "".join(
+        f"@r{i}\n{read}\n+\n{'I' * len(read)}\n" for i, read in enumerate(reads)
+    ).encode()
+
+
+def reads_artifact(forward, reverse=None):
+    """Demultiplexed single or paired reads from {sample: [read, ...]}."""
+    files = {
+        f"{sample}_{i}_L001_R{mate}_001.fastq.gz": gzip.compress(fastq(reads))
+        for mate, samples in enumerate([forward, reverse or {}], 1)
+        for i, (sample, reads) in enumerate(samples.items())
+    }
+    kind = "PairedEndSequencesWithQuality" if reverse else "SequencesWithQuality"
+    return import_files(f"SampleData[{kind}]", files, "CasavaOneEightSingleLanePerSampleDirFmt")
+
+
+def column(values, name="label"):
+    """A metadata column from {sample: value}."""
+    frame = pd.DataFrame({name: pd.Series(values)}).rename_axis("sample-id")
+    return qiime2.Metadata(frame).get_column(name)
