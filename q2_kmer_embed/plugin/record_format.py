@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 from qiime2.plugin import ValidationError, model
 
-from . import storage
+from ..support import storage
 from .registry import plugin
 
 

@@ -14,7 +14,7 @@ from typing import Any, TypeVar, get_args, get_type_hints
 import numpy as np
 import pandas as pd
 
-from ..support.errors import require
+from .errors import require
 
 Record = TypeVar("Record")
 
