@@ -1,0 +1,189 @@
+"""From metadata columns to the classes and groups that every learner trains on."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ..support.errors import examples, require
+
+MISSING_SAMPLES = ("error", "ignore")
+
+# INSDC's terms for a missing value, which may be followed by a reason, and what R and
+# spreadsheets write for one. "NA" and "none" are not here: they may be a region and a treatment.
+_NO_VALUE = re.compile(
+    r"(missing|not[ _](applicable|collected|provided)|restricted[ _]access)( ?:.*)?|#?n/a|nan|"
+)
+_NUMBER = re.compile(r"[-+]?\d*[.,]?\d+(e[-+]?\d+)?", re.IGNORECASE)
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """The samples to learn from, sorted by id so that no result depends on the input's order.
+
+    `rows` has each sample's position in the input, `y` its position in `classes`, and `groups`
+    a number for its group; without a `group_column` each sample is a group of its own.
+    `left_out` says why each other input sample is not here.
+    """
+
+    ids: tuple[str, ...]
+    rows: np.ndarray
+    y: np.ndarray
+    groups: np.ndarray
+    classes: tuple[str, ...]
+    group_names: tuple[str, ...]
+    column: str
+    group_column: str | None
+    left_out: dict[str, str]
+
+
+@dataclass(frozen=True, eq=False)
+class LabelColumns:
+    """The user's columns (named series of text or numbers, by sample id) and how to read them."""
+
+    labels: pd.Series
+    groups: pd.Series | None = None
+    missing_samples: str = "error"
+    keep_spellings: bool = False
+
+    def known(self, ids: Sequence[str]) -> tuple[dict[str, str], dict[str, str]]:
+        """The label of each id that has one, and why each other id has none.
+
+        This asks nothing of the classes, so it also suits a cohort that is only evaluated.
+        """
+        labels, left_out = self._read(self.labels, ids)
+        require(labels, f"None of the samples has a value in the column '{self.labels.name}'.")
+        return labels, left_out
+
+    def match(self, ids: Sequence[str], dropped: Mapping[str, str] | None = None) -> Labels:
+        """The labels of the samples `ids`, or a ValueError if they cannot be learned from.
+
+        `dropped` says why samples were lost earlier; those that are in `ids` are left out too.
+        """
+        dropped = dict(dropped or {})
+        labels, unlabelled = self.known([name for name in ids if name not in dropped])
+        groups, ungrouped = {name: name for name in labels}, {}
+        if self.groups is not None:
+            groups, ungrouped = self._read(self.groups, list(labels))
+            require(groups, f"No labelled sample has a value in the column '{self.groups.name}'.")
+        kept = sorted(groups)
+        classes, y = np.unique([labels[name] for name in kept], return_inverse=True)
+        group_names, codes = np.unique([groups[name] for name in kept], return_inverse=True)
+        matched = Labels(
+            ids=tuple(kept),
+            rows=pd.Index(ids).get_indexer(kept),
+            y=y,
+            groups=codes,
+            classes=tuple(classes.tolist()),
+            group_names=tuple(group_names.tolist()),
+            column=str(self.labels.name),
+            group_column=None if self.groups is None else str(self.groups.name),
+            left_out=dict(sorted({**dropped, **unlabelled, **ungrouped}.items())),
+        )
+        _check_classes(matched)
+        return matched
+
+    def _read(self, column: pd.Series, ids: Sequence[str]) -> tuple[dict[str, str], dict[str, str]]:
+        cells = column.to_dict()
+        absent = [name for name in ids if name not in cells]
+        require(
+            len(absent) < len(ids),
+            f"None of the {len(ids):,} samples (such as {examples(ids)}) is in the metadata for "
+            f"'{column.name}', whose ids are {examples(cells)}. Pass the metadata of this study.",
+        )
+        require(
+            not absent or self.missing_samples == "ignore",
+            f"{len(absent):,} of {len(ids):,} samples are not in the metadata for '{column.name}' "
+            f"({examples(absent)}). Add them, or set missing_samples to 'ignore' to go on "
+            "without them.",
+        )
+        texts = {name: _text(cells[name]) for name in ids if name in cells}
+        values = {name: x for name, x in texts.items() if not _NO_VALUE.fullmatch(_plain(x))}
+        if not self.keep_spellings:
+            _check_spellings(str(column.name), set(values.values()))
+        left_out = dict.fromkeys(absent, "not in the metadata")
+        left_out |= {name: f"no value for '{column.name}'" for name in texts if name not in values}
+        return values, left_out
+
+
+def groups_per_class(y: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """The number of groups that each class is found in."""
+    return np.bincount(np.unique(np.column_stack([y, groups]), axis=0)[:, 0])
+
+
+def class_weights(y: np.ndarray) -> np.ndarray:
+    """A weight for each sample, such that classes weigh the same and the weights add up to 1."""
+    sizes = np.bincount(y)
+    return 1 / (sizes[y] * np.count_nonzero(sizes))
+
+
+def _text(cell: object) -> str:
+    if pd.isna(cell):
+        return ""
+    if isinstance(cell, float) and cell.is_integer():
+        return str(int(cell))
+    return str(cell).strip()
+
+
+def _plain(text: str) -> str:
+    """The text without the differences that a reader would not see, or would not mean."""
+    visible = (c for c in unicodedata.normalize("NFKC", text) if unicodedata.category(c) != "Cf")
+    return " ".join("".join(visible).casefold().split())
+
+
+def _check_spellings(column: str, values: set[str]) -> None:
+    spellings = defaultdict(list)
+    for value in sorted(values):
+        spellings[_plain(value).replace(" ", "")].append(ascii(value))
+    clashes = [" and ".join(found) for found in spellings.values() if len(found) > 1]
+    require(
+        not clashes,
+        f"The column '{column}' has values that differ only in case or spacing: "
+        f"{examples(clashes)}. Spell them alike, or set keep_spellings if they really differ.",
+    )
+
+
+def _is_continuous(labels: Labels) -> bool:
+    """Whether the labels are measurements; a few well-filled values are doses or codes."""
+    numbers = [name for name in labels.classes if _NUMBER.fullmatch(name)]
+    if len(numbers) < max(3, len(labels.classes) - 1):
+        return False
+    sizes = np.bincount(labels.y)
+    whole = all(name.lstrip("+-").isdigit() for name in numbers)
+    if len(numbers) > 10:
+        return not whole or sizes.min() < 3
+    return sizes.min() == 1 and (not whole or np.median(sizes) == 1)
+
+
+def _check_classes(labels: Labels) -> None:
+    column, classes = labels.column, np.array(labels.classes)
+    lost = f" ({len(labels.left_out):,} samples were left out)" if labels.left_out else ""
+    require(
+        len(classes) > 1,
+        f"The column '{column}' has only one class among these samples, '{classes[0]}'{lost}. "
+        "A classifier needs two or more.",
+    )
+    require(
+        not _is_continuous(labels),
+        f"The column '{column}' looks continuous: it has {len(classes):,} different numbers "
+        f"({examples(classes)}). Bin it into named classes, or use a regression such as "
+        "`qiime sample-classifier regress-samples`.",
+    )
+    way_out = "Merge such a class with another, or empty its cells to leave it out."
+    single = classes[np.bincount(labels.y) == 1]
+    require(
+        not len(single),
+        f"These classes of '{column}' have only one sample{lost}: {examples(single)}. "
+        f"A class needs one sample to learn from and one to test on. {way_out}",
+    )
+    confined = classes[groups_per_class(labels.y, labels.groups) == 1]
+    require(
+        not len(confined),
+        f"These classes of '{column}' are found in only one '{labels.group_column}'{lost}: "
+        f"{examples(confined)}. A class needs one group to learn from and one to test on. "
+        f"{way_out}",
+    )
