@@ -1,0 +1,172 @@
+"""Maps of points in a few dimensions: PCA, ICA and t-SNE."""
+
+import warnings
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg, sparse
+from scipy.sparse.linalg import LinearOperator, eigsh
+
+from ..support.errors import require
+from ..support.memory import require_memory
+from ..support.threads import thread_map
+from .neighbours import nearest, subsample
+from .points import Points, plain_points
+
+METHODS = {"pca": "PCA", "tsne": "t-SNE", "ica": "ICA"}
+
+# t-SNE arranges at most this many points; any others are placed among their nearest of those.
+TSNE_POINTS = 10_000
+# Wider features reach t-SNE as this many principal components.
+_TSNE_WIDTH, _TSNE_COMPONENTS = 512, 50
+_PLACING_NEIGHBOURS = 3
+# Up to this size, a covariance or Gram matrix is cheap to decompose.
+_DIRECT_SIZE = 2048
+# Up to this many dense rows, forming their Gram matrix beats many passes over them.
+_GRAM_ROWS = 12_000
+# Variance below this share of the mean squared length is rounding error.
+_ROUNDING = 1e-12
+
+
+class Projection(NamedTuple):
+    """`variances` is how much of the features' `total` variance each axis explains linearly."""
+
+    coordinates: np.ndarray
+    variances: np.ndarray
+    total: float
+
+
+def _centred_products(points: Points, axes: np.ndarray) -> np.ndarray:
+    """The product of each column of the features with each axis, whose mean is 0."""
+    values = points.values
+    if sparse.issparse(values):
+        return values.T @ axes - points.offsets @ axes
+    return sum(points.dense(span).T @ axes[span] for span in points.pieces())  # type: ignore[return-value]
+
+
+def _top_eigenvectors(matrix: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    return linalg.eigh(matrix, subset_by_index=(len(matrix) - count, len(matrix) - 1))
+
+
+def _centred_gram(points: Points, n_jobs: int) -> np.ndarray:
+    total = len(points)
+    require_memory(8 * total**2, f"A map of {total:,} wide rows", "Keep fewer rows with `filter`.")
+    gram = points.gram(n_jobs)
+    gram -= gram.mean(axis=0)
+    gram -= gram.mean(axis=1, keepdims=True)
+    return gram
+
+
+def _centred_gram_operator(points: Points) -> LinearOperator:
+    """Multiplies by the centred Gram matrix without forming it."""
+    total, values, offsets = len(points), points.values, points.offsets
+
+    def multiply(vector: np.ndarray) -> np.ndarray:
+        vector = vector.ravel() - vector.mean()
+        inner = _centred_products(points, vector)
+        if sparse.issparse(values):
+            outer = values @ inner - offsets * inner.sum()
+        else:
+            outer = np.concatenate([points.dense(span) @ inner for span in points.pieces()])
+        return outer - outer.mean()
+
+    return LinearOperator((total, total), multiply, dtype=np.float64)
+
+
+def principal_components(points: Points, count: int, n_jobs: int = 1) -> np.ndarray:
+    """Scores on the first `count` components, or on all that vary if those are fewer."""
+    total, width = len(points), points.width
+    count = min(count, total - 1, width)
+    if width <= min(total, _DIRECT_SIZE):
+
+        def scatter(span: slice) -> np.ndarray:
+            block = points.dense(span) - points.mean
+            return block.T @ block
+
+        covariance = sum(thread_map(scatter, points.pieces(), n_jobs), np.zeros((width, width)))
+        squares, directions = _top_eigenvectors(covariance, count)
+        scores = np.vstack([(points.dense(s) - points.mean) @ directions for s in points.pieces()])
+    else:
+        if total <= max(_DIRECT_SIZE, 2 * count):
+            squares, axes = _top_eigenvectors(_centred_gram(points, n_jobs), count)
+        else:
+            implicit = points.thin or total > _GRAM_ROWS
+            gram = _centred_gram_operator(points) if implicit else _centred_gram(points, n_jobs)
+            squares, axes = eigsh(gram, count, v0=np.random.default_rng(0).random(total), tol=1e-8)
+        scores = axes * np.sqrt(np.maximum(squares, 0))
+    return scores[:, squares > _ROUNDING * points.squares.sum()][:, ::-1]
+
+
+def _independent_components(scores: np.ndarray, random_state: int) -> np.ndarray:
+    from sklearn.decomposition import FastICA
+    from sklearn.exceptions import ConvergenceWarning
+
+    with warnings.catch_warnings():
+        # Near-Gaussian data has no best rotation, and any one is as true a map as another.
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        white = scores / scores.std(axis=0)
+        return FastICA(whiten=False, random_state=random_state).fit_transform(white)
+
+
+def _tsne_map(
+    points: Points, dimensions: int, perplexity: float, random_state: int, n_jobs: int
+) -> np.ndarray:
+    from .tsne import tsne
+
+    narrow = points.width <= _TSNE_WIDTH
+    scores = principal_components(points, dimensions if narrow else _TSNE_COMPONENTS, n_jobs)
+    if not scores.size:
+        return scores
+    vectors = np.vstack([points.dense(s) for s in points.pieces()]) if narrow else scores
+    rng = np.random.default_rng(random_state)
+    arranged = subsample(len(points), TSNE_POINTS, rng)
+    # A little noise lets the map use every axis, even where the features have fewer.
+    start = rng.normal(0, scores[:, 0].std() / 100, (arranged.size, dimensions))
+    start[:, : scores.shape[1]] += scores[arranged, :dimensions]
+    places = np.empty((len(points), dimensions))
+    places[arranged] = tsne(vectors[arranged], start, perplexity, n_jobs)
+    others = np.setdiff1d(np.arange(len(points)), arranged)
+    if others.size:
+        rows, _ = nearest(vectors[arranged], _PLACING_NEIGHBOURS, vectors[others], n_jobs)
+        places[others] = np.median(places[arranged][rows], axis=1)
+    # Turning the map to its principal axes makes them uncorrelated and changes no distance.
+    return principal_components(plain_points(points.ids, places), dimensions)
+
+
+def project(
+    points: Points,
+    method: str,
+    dimensions: int,
+    perplexity: float = 50,
+    random_state: int = 0,
+    n_jobs: int = 1,
+) -> Projection:
+    """Axes beyond those along which the points vary are 0."""
+    total = len(points)
+    require(method in METHODS, f"Unknown method: {method}.")
+    require(total > 1, "A map needs at least two rows, and there is one.")
+    require(method != "tsne" or dimensions <= 3, "t-SNE has two or three `dimensions`.")
+    require_memory(
+        8 * dimensions * (5 * total + 2 * points.width),
+        f"A map of {total:,} rows in {dimensions:,} dimensions",
+        "Lower `dimensions`.",
+    )
+    if method == "tsne":
+        axes = _tsne_map(points, dimensions, perplexity, random_state, n_jobs)
+    else:
+        axes = principal_components(points, dimensions, n_jobs)
+    require(axes.size, f"All {total:,} rows have the same features, so there is nothing to map.")
+    if method == "ica":
+        axes = _independent_components(axes, random_state)
+
+    lengths = np.linalg.norm(axes, axis=0)
+    variances = (_centred_products(points, axes / lengths) ** 2).sum(axis=0) / (total - 1)
+    if method == "ica":
+        axes *= np.sqrt(variances * (total - 1)) / lengths
+    # The sign of an axis is arbitrary, so fix it for every platform: the longer tail goes up.
+    axes = axes * np.where(axes.max(axis=0) >= -axes.min(axis=0), 1, -1)
+    order, missing = np.argsort(-variances), (0, dimensions - axes.shape[1])
+    spread = (points.squares.sum() - total * (points.mean**2).sum()) / (total - 1)
+    return Projection(
+        np.pad(axes[:, order], ((0, 0), missing)), np.pad(variances[order], missing), spread
+    )
