@@ -1,0 +1,28 @@
+"""The SVM on a rung: one machine for each pair of classes, on a kernel computed beforehand."""
+
+import numpy as np
+from sklearn import config_context
+from sklearn.svm import SVC
+
+from .pairs import class_pairs
+
+
+def fit_svm(kernel: np.ndarray, labels: np.ndarray, cost: float) -> tuple[np.ndarray, np.ndarray]:
+    """The coefficients (samples by pairs) and intercepts of the pairwise decisions.
+
+    `labels` numbers the classes from 0 with none absent, and the classes weigh the same.
+    """
+    with config_context(assume_finite=True):
+        svm = SVC(C=cost, kernel="precomputed", class_weight="balanced", random_state=0)
+        svm.fit(kernel, labels)
+    pairs = class_pairs(len(svm.classes_))
+    # Libsvm packs a support vector's coefficients in the order of its opposing classes.
+    packed = np.zeros((len(labels), len(svm.dual_coef_)))
+    packed[svm.support_] = svm.dual_coef_.T
+    coefficients = np.zeros((len(labels), len(pairs)))
+    for pair, (first, second) in enumerate(pairs):
+        coefficients[labels == first, pair] = packed[labels == first, second - 1]
+        coefficients[labels == second, pair] = packed[labels == second, first]
+    # Scikit-learn turns the sign for two classes only.
+    sign = -1 if len(pairs) == 1 else 1
+    return sign * coefficients, sign * svm.intercept_
