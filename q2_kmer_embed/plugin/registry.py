@@ -7,6 +7,7 @@ from decorator import decorate
 from qiime2.plugin import Citations, Plugin
 
 from .. import __version__
+from .examples import usage_examples
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -67,6 +68,7 @@ def _registrar(actions: Any) -> Callable[..., Callable[[Function], Function]]:
                 name=name,
                 description=description,
                 citations=[citations[key] for key in cite],
+                examples=usage_examples(function.__name__),
                 **signature,
             )
             return limited
