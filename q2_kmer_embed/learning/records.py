@@ -6,6 +6,7 @@ import numpy as np
 
 from ..features.space import Origin
 from ..support.errors import require
+from .dectico.records import DecticoFit
 from .lasso.records import LassoFit
 from .transforms import TRANSFORMS
 from .validation import Validation
@@ -20,7 +21,7 @@ class FeatureClassifier:
     sample's fit to the k-mer model, where there is one.
     """
 
-    model: LassoFit
+    model: LassoFit | DecticoFit
     names: tuple[str, ...]
     origin: Origin
     transform: str | None
