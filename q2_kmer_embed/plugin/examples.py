@@ -132,7 +132,7 @@ ARGUMENTS: dict[str, dict[str, dict[str, Any]]] = {
 }
 
 
-def _show(action_id: str, arguments: dict[str, Any], use: Any) -> None:
+def _show(action_id: str, example: str, use: Any) -> None:
     def variable(argument: Any) -> Any:
         if isinstance(argument, Column):
             metadata = use.init_metadata("sample_metadata", _sample_metadata)
@@ -143,6 +143,7 @@ def _show(action_id: str, arguments: dict[str, Any], use: Any) -> None:
             return use.init_artifact(argument.name, argument.make)
         return list(map(variable, argument)) if isinstance(argument, list) else argument
 
+    arguments = ARGUMENTS[action_id][example]
     action = use.UsageAction("kmer_embed", action_id)
     outputs = action.get_action().signature.outputs
     results = use.action(
@@ -160,5 +161,5 @@ def _show(action_id: str, arguments: dict[str, Any], use: Any) -> None:
 
 def usage_examples(action_id: str) -> dict[str, Callable[[Any], None]]:
     """The examples of an action by name, as QIIME 2 registers them."""
-    examples = ARGUMENTS.get(action_id, {})
-    return {name: partial(_show, action_id, arguments) for name, arguments in examples.items()}
+    # An action is pickled with its examples on its way to a worker, so they hold only names.
+    return {name: partial(_show, action_id, name) for name in ARGUMENTS.get(action_id, {})}
