@@ -36,7 +36,7 @@ class Rung(NamedTuple):
         return rbf(self.gram[:, :n_train], lengths, lengths[:n_train], gamma)
 
 
-def rung_sizes(n_features: int, ladder: Sequence[int] | None) -> list[int]:
+def rung_sizes(n_features: int, ladder: Sequence[int] = ()) -> list[int]:
     """The given sizes, or else all features halved again and again.
 
     A fold of a count table may have fewer features than the whole, so sizes are cut to fit.

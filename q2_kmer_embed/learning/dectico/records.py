@@ -17,9 +17,9 @@ RUNG_SELECTIONS = ("inner", "loocv")
 
 @dataclass(frozen=True)
 class DecticoSettings:
-    """`kernel` and `n_components` belong to the ranking, and `cost` to the SVM."""
+    """An empty `ladder` halves the features. `kernel` is the ranking's, and `cost` the SVM's."""
 
-    ladder: tuple[int, ...] | None = None
+    ladder: tuple[int, ...] = ()
     dynamic: bool = True
     rung_selection: str = "inner"
     kernel: str = "linear"
@@ -34,17 +34,19 @@ class DecticoSettings:
         )
         require(self.n_components > 0, "The ranking needs at least one component.")
         require(0 < self.cost < np.inf, "The SVM's cost must be a finite number above 0.")
-        for above, below in pairwise(self.ladder or ()):
+        for above, below in pairwise(self.ladder):
             require(
                 below < above,
                 f"The ladder must descend, but {below:,} follows {above:,}. "
                 "Give each size once, from the largest to the smallest.",
             )
-        require(min(self.ladder or [1]) > 0, "Every rung of the ladder needs at least one feature.")
+        require(
+            min(self.ladder, default=1) > 0, "Every rung of the ladder needs at least one feature."
+        )
 
     def require_features(self, n_features: int) -> None:
         """Refuse a ladder that starts above the data."""
-        top = max(self.ladder or [0])
+        top = max(self.ladder, default=0)
         require(
             top <= n_features,
             f"The ladder starts at {top:,} features, but these samples have only {n_features:,}. "
