@@ -1,10 +1,12 @@
 """Feature vectors with their ids: embeddings, ICO features, and the matrix that learners take."""
 
 from dataclasses import dataclass, field
+from itertools import compress
 
 import numpy as np
 from scipy import sparse
 
+from ..sequences.counts import checked_counts
 from ..support.errors import require
 from .ico_layout import ico_names, ico_width
 from .space import IcoSettings, Origin, Space
@@ -26,6 +28,17 @@ class FeatureMatrix:
     dropped: dict[str, str] = field(default_factory=dict)
 
 
+def count_matrix(
+    ids: tuple[str, ...], names: tuple[str, ...], counts: sparse.spmatrix
+) -> FeatureMatrix:
+    """A table of samples by features as a learner's input; samples without counts are dropped."""
+    counts = checked_counts(ids, counts)
+    filled = np.asarray(counts.sum(axis=1)).ravel() > 0
+    require(filled.any(), "Every count in the table is zero.")
+    empty = dict.fromkeys(compress(ids, ~filled), "no reads")
+    return FeatureMatrix(tuple(compress(ids, filled)), names, counts[filled], dropped=empty)
+
+
 def _check_rows(ids: tuple[str, ...], vectors: np.ndarray, width: int) -> None:
     require(ids and len(set(ids)) == len(ids), "There must be at least one id, and none twice.")
     require(
@@ -38,7 +51,10 @@ def _check_rows(ids: tuple[str, ...], vectors: np.ndarray, width: int) -> None:
 
 @dataclass(frozen=True, eq=False)
 class Embedding:
-    """A vector for each sequence or sample, and the number of k-mers that it stands for."""
+    """A vector for each sequence or sample, and the number of k-mers that it stands for.
+
+    The centroids of pseudo-OTUs also carry a real sequence each, in `representatives`.
+    """
 
     ids: tuple[str, ...]
     vectors: np.ndarray
@@ -46,6 +62,7 @@ class Embedding:
     space: Space
     fit: np.ndarray | None = None
     dropped: dict[str, str] = field(default_factory=dict)
+    representatives: tuple[str, ...] | None = None
 
     def __post_init__(self) -> None:
         _check_rows(self.ids, self.vectors, self.space.components.shape[1])
@@ -54,8 +71,8 @@ class Embedding:
             "There must be one positive k-mer count for each id.",
         )
         require(
-            self.fit is None or self.fit.shape == (len(self.ids),),
-            "There must be one fit to the model for each id.",
+            all(x is None or len(x) == len(self.ids) for x in (self.fit, self.representatives)),
+            "There must be one fit to the model, and one representative, for each id or for none.",
         )
 
     def matrix(self) -> FeatureMatrix:

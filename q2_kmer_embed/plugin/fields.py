@@ -1,13 +1,23 @@
 """Inputs, parameters and outputs that several actions share."""
 
+from q2_types.feature_data import FeatureData
 from q2_types.feature_table import FeatureTable, Frequency
 from q2_types.sample_data import SampleData
-from qiime2.plugin import Int, Range
+from qiime2.plugin import Choices, Float, Int, Range, Str
 
+from ..features.space import ORIENTATIONS
 from .registry import Field
-from .types import FEATURE_SEQUENCES, READS, SAMPLE_FEATURES, KmerEmbeddingModel, KmerStats
+from .types import (
+    FEATURE_SEQUENCES,
+    READS,
+    SAMPLE_FEATURES,
+    KmerEmbedding,
+    KmerEmbeddingModel,
+    KmerStats,
+)
 
 POSITIVE = Int % Range(1, None)
+EMBEDDINGS = [FeatureData[KmerEmbedding], SampleData[KmerEmbedding]]
 
 SAMPLES = {
     "sequences": Field(
@@ -24,11 +34,29 @@ MODEL = Field(
     "K-mer vectors from `train`. Leave it out to use the packaged 16S rRNA model; train your own "
     "for another marker.",
 )
+REFERENCE = Field(
+    FeatureData[KmerEmbedding] | SampleData[KmerEmbedding],
+    "An earlier embedding whose space the result is put in: the same weights, settings and "
+    "denoising. Give it to compare new data with old, or to classify it.",
+)
 FEATURES = Field(
     SAMPLE_FEATURES,
     "A sample embedding, ICO features, or a table of counts such as k-mers or pseudo-OTUs.",
 )
 
+WEIGHTING = {
+    "smoothing": Field(
+        Float % Range(0, None, inclusive_start=False),
+        "The paper's `a`: a k-mer of frequency f has the weight a / (a + f). Raise it to weight "
+        "frequent k-mers down less. By default the reference's value, or else 1e-5.",
+    ),
+    "orientation": Field(
+        Str % Choices(*ORIENTATIONS),
+        "`auto` turns each sequence to the strand that fits the model better. Choose `forward` "
+        "(as given) or `reverse` when you know the strand and the model has no k-mer counts. "
+        "By default the reference's value, or else auto.",
+    ),
+}
 DEPTH = {
     "min_reads": Field(
         POSITIVE,

@@ -1,4 +1,4 @@
-"""The entry point. Importing a module of actions registers its actions and types.
+"""The entry point. Importing a module of formats or actions registers what it holds.
 
 QIIME 2 imports this for every command, so the modules reached from here import numba, gensim,
 scikit-learn and plotly only inside their functions.
@@ -7,10 +7,11 @@ scikit-learn and plotly only inside their functions.
 import pkgutil
 from importlib import import_module
 
-from . import actions
+from . import actions, formats
 from .registry import plugin
 
 __all__ = ["plugin"]
 
-for module in pkgutil.iter_modules(actions.__path__):
-    import_module(f"{actions.__name__}.{module.name}")
+for package in (formats, actions):
+    for module in pkgutil.iter_modules(package.__path__):
+        import_module(f"{package.__name__}.{module.name}")

@@ -2,14 +2,18 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from ..support.errors import require
 
-# Alignment gaps and line breaks are passed over, as if they were not there.
-IGNORED = b"-.\r\n"
-_TO_DNA = bytes.maketrans(b"U", b"T")
+GAPS = b"-."
+_IUPAC = b"ACGTRYSWKMBDHVN"
+_TO_DNA = bytes(
+    letter if letter in _IUPAC else ord("N")
+    for letter in bytes(range(256)).upper().replace(b"U", b"T")
+)
 _COMPLEMENT = bytes.maketrans(b"ACGTRYKMBDHV", b"TGCAYRMKVHDB")
 
 
@@ -43,7 +47,11 @@ class SequenceBatch:
 
     @classmethod
     def of(cls, sequences: Iterable[bytes | str]) -> "SequenceBatch":
-        texts = [text.encode() if isinstance(text, str) else text for text in sequences]
+        """Pack sequences, leaving out the gaps of an alignment."""
+        texts = [
+            (text.encode() if isinstance(text, str) else text).translate(None, GAPS)
+            for text in sequences
+        ]
         lengths = np.fromiter(map(len, texts), np.int64, len(texts))
         ends = np.cumsum(lengths)
         return cls(np.frombuffer(b"".join(texts), np.uint8), ends - lengths, ends)
@@ -53,18 +61,23 @@ class SequenceBatch:
 
     @property
     def lengths(self) -> np.ndarray:
-        """Characters in each span, gaps included."""
         return self.ends - self.starts
 
     def take(self, rows: np.ndarray | slice) -> "SequenceBatch":
         """Some of the sequences, without copying their text."""
         return SequenceBatch(self.data, self.starts[rows].copy(), self.ends[rows].copy())
 
+    def pieces(self, bases: int = 1 << 19) -> list[slice]:
+        """Cut the batch into runs of whole sequences, each of about this many bases."""
+        piece = (np.cumsum(self.lengths) - self.lengths) // bases
+        edges = [*np.flatnonzero(np.diff(piece, prepend=-1)).tolist(), len(self)]
+        return [slice(start, stop) for start, stop in pairwise(edges)]
+
     def texts(self) -> list[bytes]:
-        """The sequences as upper-case DNA without gaps."""
+        """The sequences as upper-case DNA, with N for anything that is no IUPAC code."""
         data = self.data.data
         return [
-            bytes(data[start:end]).upper().translate(_TO_DNA, IGNORED)
+            bytes(data[start:end]).translate(_TO_DNA)
             for start, end in zip(self.starts.tolist(), self.ends.tolist(), strict=True)
         ]
 

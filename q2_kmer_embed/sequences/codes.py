@@ -8,16 +8,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..support.errors import examples, require
-from .batch import IGNORED
 
 MAX_KMER_SIZE = 15
-AMBIGUOUS, GAP = 4, 5
+AMBIGUOUS = 4
 
 
 def _base_codes() -> np.ndarray:
     table = np.full(256, AMBIGUOUS, np.uint8)
     table[list(b"ACGTUacgtu")] = (0, 1, 2, 3, 3) * 2
-    table[list(IGNORED)] = GAP
     return table
 
 

@@ -1,5 +1,7 @@
 """The one kernel that turns text into k-mer codes."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ..support.jit import kernel
@@ -7,43 +9,62 @@ from .batch import SequenceBatch
 from .codes import AMBIGUOUS, BASE_CODES, check_kmer_size
 
 
+class Ragged(NamedTuple):
+    """Some uint32 values for each sequence: sequence `i` has `values[offsets[i]:offsets[i + 1]]`."""
+
+    values: np.ndarray
+    offsets: np.ndarray
+
+
 @kernel()
 def _scan(
-    data: np.ndarray,
-    starts: np.ndarray,
-    ends: np.ndarray,
-    k: int,
-    codes: np.ndarray,
-    offsets: np.ndarray,
+    data: np.ndarray, starts: np.ndarray, ends: np.ndarray, k: int, kmers: Ragged, tails: Ragged
 ) -> None:
     # Unsigned indices spare numba its test for negative ones.
     one, two = np.uint64(1), np.uint64(2)
     mask = np.uint64(4**k - 1)
-    n = np.uint64(0)
+    codes, n, n_tails = kmers.values, np.uint64(0), 0
     for i in range(starts.size):
-        code = np.uint64(0)
-        missing = k - 1
-        for position in range(np.uint64(starts[i]), np.uint64(ends[i])):
-            base = BASE_CODES[data[position]]
-            if base < AMBIGUOUS:
-                code = (code << two) + np.uint64(base)
-                if missing:
-                    missing -= 1
-                else:
-                    codes[n] = code & mask
-                    n += one
-            elif base == AMBIGUOUS:
-                missing = k - 1
-        offsets[i + 1] = n
+        position, end = np.uint64(starts[i]), np.uint64(ends[i])
+        while position < end:
+            code, length = np.uint64(0), 0
+            while length < k - 1 and position < end and BASE_CODES[data[position]] != AMBIGUOUS:
+                code = (code << two) + np.uint64(BASE_CODES[data[position]])
+                position += one
+                length += 1
+            while position < end and BASE_CODES[data[position]] != AMBIGUOUS:
+                code = (code << two) + np.uint64(BASE_CODES[data[position]])
+                codes[n] = code & mask
+                position += one
+                n += one
+            position += one
+            if length:
+                marker = one << np.uint64(2 * length)
+                tails.values[n_tails] = marker | (code & (marker - one))
+                n_tails += 1
+        kmers.offsets[i + 1] = n
+        tails.offsets[i + 1] = n_tails
 
 
-def scan(batch: SequenceBatch, k: int) -> tuple[np.ndarray, np.ndarray]:
-    """The k-mers of every sequence in order: sequence `i` has `codes[offsets[i]:offsets[i + 1]]`.
+def scan_with_tails(batch: SequenceBatch, k: int) -> tuple[Ragged, Ragged]:
+    """The k-mers of each sequence, and the bases that begin no k-mer.
 
-    Gaps are passed over, and no k-mer spans any other character than A, C, G, T and U.
+    Each stretch of A, C, G and T ends in a tail of k - 1 bases, or fewer if it is that short.
+    A tail of `n` bases is given as `4**n` plus its code.
     """
     check_kmer_size(k)
-    codes = np.empty(int(batch.lengths.sum()), np.uint32)
-    offsets = np.zeros(len(batch) + 1, np.int64)
-    _scan(batch.data, batch.starts, batch.ends, k, codes, offsets)
-    return codes[: offsets[-1]], offsets
+    bases = int(batch.lengths.sum())
+    kmers, tails = (
+        Ragged(np.empty(size, np.uint32), np.zeros(len(batch) + 1, np.int64))
+        for size in (bases, bases // 2 + len(batch))
+    )
+    _scan(batch.data, batch.starts, batch.ends, k, kmers, tails)
+    return (
+        Ragged(kmers.values[: kmers.offsets[-1]], kmers.offsets),
+        Ragged(tails.values[: tails.offsets[-1]], tails.offsets),
+    )
+
+
+def scan(batch: SequenceBatch, k: int) -> Ragged:
+    """The codes of each sequence's k-mers, in order; none spans a letter other than ACGTU."""
+    return scan_with_tails(batch, k)[0]

@@ -1,0 +1,92 @@
+"""Sequences as rows of a model's vocabulary, on the model's strand, and how well they fit it."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from ..sequences.batch import SequenceBatch
+from ..sequences.orientation import Strands
+from ..sequences.scan import Ragged, scan
+from ..sequences.tally import KmerIndex
+from ..skipgram.model import KmerModel
+from ..support.errors import require
+from .stats import KEPT, share
+
+# The columns of `Looked.measures`. Each adds up over the sequences of a sample.
+SEQUENCES, KMERS, KNOWN, BITS, TURNED, FITTING = range(6)
+N_MEASURES = 6
+
+
+class Looked(NamedTuple):
+    """The vocabulary rows of each sequence's k-mers, less those that have no vector."""
+
+    rows: Ragged
+    measures: np.ndarray
+
+
+class ModelLookup:
+    """A model without training counts cannot tell the strands apart, so `auto` turns nothing."""
+
+    def __init__(self, model: KmerModel, orientation: str = "auto") -> None:
+        self.model = model
+        self._index = KmerIndex(model.codes, model.kmer_size)
+        blind = model.counts is None
+        self._orientation = "forward" if blind and orientation == "auto" else orientation
+        counts = np.ones(model.codes.size) if model.counts is None else model.counts
+        self._strands = Strands(model.kmer_size, model.codes, counts)
+
+    def rows(self, batch: SequenceBatch) -> Looked:
+        codes, offsets = scan(batch, self.model.kmer_size)
+        turned, bits = self._strands.orient(codes, offsets, self._orientation)
+        rows = self._index.rows(codes)
+        known_offsets = offsets
+        if rows.min(initial=0) < 0:
+            unknown = rows < 0
+            known_offsets = offsets - np.searchsorted(np.flatnonzero(unknown), offsets)
+            rows = rows[~unknown]
+        measures = np.column_stack(
+            [np.ones(len(batch)), np.diff(offsets), np.diff(known_offsets), bits, turned, bits > 0]
+        )
+        return Looked(Ragged(rows.view(np.uint32), known_offsets), measures)
+
+    def counts(self, batch: SequenceBatch) -> sparse.csr_matrix:
+        """How often each sequence has each k-mer of the vocabulary."""
+        rows, offsets = self.rows(batch).rows
+        shape = (len(batch), self.model.codes.size)
+        counts = sparse.csr_matrix((np.ones(rows.size), rows, offsets), shape=shape)
+        counts.sum_duplicates()
+        return counts
+
+    def describe(self, stats: pd.DataFrame, measures: np.ndarray) -> pd.DataFrame:
+        """Add the fit to the model to stats, and drop the ids that have no k-mer in it."""
+        fit = share(measures[:, BITS], measures[:, KMERS])
+        columns = {
+            "share_in_vocabulary": share(measures[:, KNOWN], measures[:, KMERS]),
+            "model_fit": fit,
+            "share_reversed": share(measures[:, TURNED], measures[:, SEQUENCES]),
+            "note": np.select([measures[:, KMERS] == 0, fit > 0], ["no k-mers", "fits"], _POOR),
+        }
+        if self.model.counts is None:
+            del columns["model_fit"]
+            columns["note"] = np.full(len(stats), _BLIND)
+        unknown = (stats["status"] == KEPT) & (measures[:, KNOWN] == 0)
+        status = stats["status"].mask(unknown, "dropped: no k-mer in the model's vocabulary")
+        return stats.drop(columns="status").assign(**columns, status=status)
+
+    def check_fit(self, measures: np.ndarray) -> None:
+        """Refuse data whose vectors would rest on a few chance matches with the vocabulary."""
+        total = measures.sum(axis=0)
+        if total[KMERS]:
+            known = total[KNOWN] / total[KMERS]
+            require(
+                known >= 0.5 or total[FITTING] >= 0.01 * total[SEQUENCES],
+                f"Nearly none of the sequences fit the model, which has vectors for {known:.1%} of "
+                "their k-mers. They may be of another marker: make a model from reference "
+                "sequences of that marker with `train`.",
+            )
+
+
+_POOR = "poor fit to the model"
+_BLIND = "the model has no k-mer counts, so neither strand nor fit was judged"

@@ -1,0 +1,152 @@
+"""Embedding sequences and samples, and denoising the result."""
+
+import biom
+import numpy as np
+import pandas as pd
+from q2_types.feature_data import FeatureData
+from q2_types.feature_table import FeatureTable, Frequency
+from q2_types.sample_data import SampleData
+from qiime2.plugin import Choices, Str, TypeMatch
+
+from ...features.records import Embedding
+from ...features.space import POOLINGS
+from ...features.stats import with_absent
+from ...sequences.source import SequenceSource
+from ...skipgram.model import KmerModel
+from ..fields import (
+    DEPTH,
+    EMBEDDINGS,
+    MODEL,
+    N_JOBS,
+    POSITIVE,
+    RANDOM_STATE,
+    REFERENCE,
+    SAMPLE_STATS,
+    SAMPLES,
+    WEIGHTING,
+)
+from ..registry import Field, method
+from ..types import FEATURE_SEQUENCES, KmerEmbedding, KmerStats
+
+POOLING = Field(
+    Str % Choices(*POOLINGS),
+    "How a sample's k-mers are combined. `mean` is the paper's equation, and can be pooled "
+    "further. `log` weights each distinct k-mer by log(1 + count), which lets rare organisms "
+    "show and classifies better. By default the reference's value, or else mean.",
+)
+
+
+@method(
+    "Embed sequences",
+    "Give each sequence the mean of its k-mers' vectors, with frequent k-mers weighted down.",
+    inputs={
+        "sequences": Field(FEATURE_SEQUENCES, "The sequences to embed."),
+        "table": Field(
+            FeatureTable[Frequency],
+            "With a table, only its features are embedded, and k-mer frequencies are counted "
+            "with their abundances.",
+        ),
+        "model": MODEL,
+        "reference": REFERENCE,
+    },
+    parameters={**WEIGHTING, "n_jobs": N_JOBS},
+    outputs={
+        "embedding": Field(FeatureData[KmerEmbedding], "A vector for each sequence."),
+        "stats": Field(
+            FeatureData[KmerStats],
+            "For every input sequence: its fit to the model, its strand, and whether it was kept "
+            "or why it was dropped.",
+        ),
+    },
+    cite=["woloszynek2019"],
+)
+def embed_sequences(
+    sequences: SequenceSource,
+    table: biom.Table = None,
+    model: KmerModel = None,
+    reference: Embedding = None,
+    smoothing: float | None = None,
+    orientation: str | None = None,
+    n_jobs: int = 1,
+) -> (Embedding, pd.DataFrame):
+    from ...features import embedding
+    from ..inputs import model_and_space, open_features, open_table
+
+    model, space = model_and_space(model, reference, smoothing=smoothing, orientation=orientation)
+    features = open_features(sequences)
+    if table is None:
+        return embedding.embed_sequences(features, model, space, n_jobs=n_jobs)
+    joined = open_table(table, features)
+    abundances = np.asarray(joined.counts.sum(axis=0)).ravel()
+    embedded, stats = embedding.embed_sequences(joined.sequences, model, space, abundances, n_jobs)
+    return embedded, with_absent(stats, features.ids)
+
+
+@method(
+    "Embed samples",
+    "Give each sample one vector from all of its k-mers, from reads or from a feature table "
+    "with its sequences.",
+    inputs={**SAMPLES, "model": MODEL, "reference": REFERENCE},
+    parameters={
+        **WEIGHTING,
+        "pooling": POOLING,
+        **DEPTH,
+        "random_state": RANDOM_STATE,
+        "n_jobs": N_JOBS,
+    },
+    outputs={
+        "embedding": Field(SampleData[KmerEmbedding], "A vector for each sample."),
+        "stats": SAMPLE_STATS,
+    },
+    cite=["woloszynek2019"],
+)
+def embed_samples(
+    sequences: SequenceSource,
+    table: biom.Table = None,
+    model: KmerModel = None,
+    reference: Embedding = None,
+    smoothing: float | None = None,
+    orientation: str | None = None,
+    pooling: str | None = None,
+    min_reads: int = 1,
+    max_reads: int | None = None,
+    random_state: int = 0,
+    n_jobs: int = 1,
+) -> (Embedding, pd.DataFrame):
+    from ...features import embedding
+    from ..inputs import model_and_space, open_samples
+
+    model, space = model_and_space(
+        model,
+        reference,
+        smoothing=smoothing,
+        orientation=orientation,
+        pooling=pooling,
+        max_reads=max_reads,
+    )
+    samples = open_samples(sequences, table, min_reads, space.max_reads, random_state)
+    return embedding.embed_samples(samples, model, space, n_jobs)
+
+
+_SAME = TypeMatch(EMBEDDINGS)
+
+
+@method(
+    "Denoise an embedding",
+    "Remove the direction that all vectors share, which reflects the gene and not the organism. "
+    "To denoise new data in the same way, embed it with the result as `reference`.",
+    inputs={"embedding": Field(_SAME, "Sequence or sample vectors.")},
+    parameters={
+        "n_components": Field(
+            POSITIVE,
+            "How many leading singular vectors to remove. The paper removes one; more also take "
+            "away the largest real differences.",
+        )
+    },
+    outputs={"denoised": Field(_SAME, "The vectors without those components.")},
+    cite=["woloszynek2019"],
+)
+def denoise(embedding: Embedding, n_components: int = 1) -> Embedding:
+    from ...features import denoising
+
+    return denoising.denoise(embedding, n_components)

@@ -1,0 +1,94 @@
+"""Features that need no model: k-mer counts and ICO."""
+
+import biom
+import pandas as pd
+from q2_types.feature_table import FeatureTable, Frequency
+from q2_types.sample_data import SampleData
+from qiime2.plugin import Choices, Int, Range, Str
+
+from ...features.records import IcoFeatures
+from ...features.space import SCALINGS
+from ...sequences.source import SequenceSource
+from ..fields import DEPTH, N_JOBS, RANDOM_STATE, SAMPLE_STATS, SAMPLES
+from ..formats.features import biom_table
+from ..registry import Field, method
+from ..types import ICOFeatures
+
+KMER_SIZE = Field(
+    Int % Range(1, 15, inclusive_end=True),
+    "The length of the k-mers to count. Longer ones tell close organisms apart, and make a "
+    "table up to four times as wide with each step; 6 to 8 suit most studies.",
+)
+KMER_TABLE = Field(
+    FeatureTable[Frequency],
+    "Counts of each k-mer and its reverse complement, under the alphabetically first of the two.",
+)
+ICO_KMER_SIZE = Field(
+    Int % Range(2, 10, inclusive_end=True),
+    "The length of the k-mers behind ICO: 476 features at 4, 11,636 at 6 and 251,348 at 8. "
+    "Raise it for deep shotgun samples, and lower it for shallow ones.",
+)
+SCALING = Field(
+    Str % Choices(*SCALINGS),
+    "Min-max scaling within each sample. `block` scales each kind of feature and head length "
+    "apart, as the authors' program does; `vector` scales all together, as their text reads; "
+    "choose `none` for the raw values.",
+)
+ICO = Field(SampleData[ICOFeatures], "An ICO vector for each sample.")
+
+
+@method(
+    "Count k-mers",
+    "Count the k-mers of each sample, from reads or from a feature table with its sequences. "
+    "The result is a feature table that other plugins accept.",
+    inputs=SAMPLES,
+    parameters={"kmer_size": KMER_SIZE, **DEPTH, "random_state": RANDOM_STATE, "n_jobs": N_JOBS},
+    outputs={"kmer_table": KMER_TABLE, "stats": SAMPLE_STATS},
+)
+def count_kmers(
+    sequences: SequenceSource,
+    table: biom.Table = None,
+    kmer_size: int = 6,
+    min_reads: int = 1,
+    max_reads: int | None = None,
+    random_state: int = 0,
+    n_jobs: int = 1,
+) -> (biom.Table, pd.DataFrame):
+    from ...features import composition
+    from ..inputs import open_samples
+
+    samples = open_samples(sequences, table, min_reads, max_reads, random_state)
+    counts, stats = composition.count_kmers(samples, kmer_size, n_jobs)
+    return biom_table(counts), stats
+
+
+@method(
+    "Compute ICO features",
+    "Describe each sample by the intrinsic correlation of oligonucleotides: how far the start "
+    "of a k-mer predicts its end.",
+    inputs=SAMPLES,
+    parameters={
+        "kmer_size": ICO_KMER_SIZE,
+        "scaling": SCALING,
+        **DEPTH,
+        "random_state": RANDOM_STATE,
+        "n_jobs": N_JOBS,
+    },
+    outputs={"ico": ICO, "stats": SAMPLE_STATS},
+    cite=["ding2015"],
+)
+def compute_ico(
+    sequences: SequenceSource,
+    table: biom.Table = None,
+    kmer_size: int = 6,
+    scaling: str = "block",
+    min_reads: int = 1,
+    max_reads: int | None = None,
+    random_state: int = 0,
+    n_jobs: int = 1,
+) -> (IcoFeatures, pd.DataFrame):
+    from ...features import ico
+    from ..inputs import open_samples
+
+    samples = open_samples(sequences, table, min_reads, max_reads, random_state)
+    return ico.compute_ico(samples, kmer_size, scaling, n_jobs)

@@ -1,0 +1,65 @@
+"""Opening the inputs that several actions share. This loads numba, so actions import it late."""
+
+from dataclasses import replace
+from typing import Any
+
+import biom
+
+from ..features.embedder import plan_space
+from ..features.records import Embedding
+from ..features.space import Space
+from ..sequences.batch import NamedSequences
+from ..sequences.opening import open_reads
+from ..sequences.reading import read_features
+from ..sequences.samples import Samples, TableSamples, join_table
+from ..sequences.source import SequenceSource
+from ..skipgram.model import KmerModel
+from ..support.errors import require
+
+
+def model_or_packaged(model: KmerModel | None) -> KmerModel:
+    from ..skipgram.packaged import packaged_model
+
+    return model or packaged_model()
+
+
+def model_and_space(
+    model: KmerModel | None, reference: Embedding | None, **settings: Any
+) -> tuple[KmerModel, Space]:
+    model = model_or_packaged(model)
+    return model, plan_space(model, reference.space if reference else None, **settings)
+
+
+def open_features(sequences: SequenceSource) -> NamedSequences:
+    if sequences.features is None:
+        raise ValueError("This action takes feature sequences, not reads.")
+    return read_features(sequences.features)
+
+
+def open_table(table: biom.Table, sequences: NamedSequences) -> TableSamples:
+    samples, features = (table.ids(axis).tolist() for axis in ("sample", "observation"))
+    return join_table(samples, features, table.matrix_data.T, sequences)
+
+
+def open_samples(
+    sequences: SequenceSource,
+    table: biom.Table | None,
+    min_reads: int = 1,
+    max_reads: int | None = None,
+    random_state: int = 0,
+) -> Samples:
+    if sequences.features is None:
+        require(
+            table is None,
+            "These sequences are reads, which say themselves what sample they are from. Drop "
+            "`table`, or pass the table's feature sequences as `sequences`.",
+        )
+        reads = open_reads(sequences)
+        return replace(reads, min_reads=min_reads, max_reads=max_reads, random_state=random_state)
+    require(
+        table is not None,
+        "These sequences are features, which do not say what samples they are in. Add their "
+        "feature table as `table`, or pass demultiplexed reads as `sequences`.",
+    )
+    joined = open_table(table, open_features(sequences))
+    return replace(joined, min_reads=min_reads, random_state=random_state).subsampled(max_reads)
