@@ -1,0 +1,112 @@
+"""Tracing predictions back to sequences, taxa and k-mers."""
+
+import biom
+import pandas as pd
+import qiime2
+from q2_types.feature_data import FeatureData, Taxonomy
+from qiime2.plugin import List, Str
+
+from ...learning.records import FeatureClassifier
+from ...sequences.source import SequenceSource
+from ...skipgram.model import KmerModel
+from ...support.errors import examples, require
+from ..fields import DEPTH, N_JOBS, POSITIVE, RANDOM_STATE, SAMPLES
+from ..labels import LABELS, label_columns
+from ..registry import Field, visualizer
+from ..types import KmerEmbeddingModel, KmerFeatureClassifier
+
+
+@visualizer(
+    "Explain a classifier's predictions",
+    "Shows the taxa, sequences and k-mers that drive each class, where those k-mers lie, and how "
+    "the reads of a single sample add up to its prediction.",
+    inputs={
+        "classifier": Field(
+            KmerFeatureClassifier,
+            "A classifier from `classify-samples`, or a lasso that was fitted to an embedding.",
+        ),
+        **SAMPLES,
+        "model": Field(
+            KmerEmbeddingModel,
+            "The model behind a lasso's embedding. Leave it out if that was the packaged one, and "
+            "for a classifier from `classify-samples`.",
+        ),
+        "taxonomy": Field(
+            FeatureData[Taxonomy],
+            "The taxonomy of the feature sequences. Without it, only sequences are named.",
+        ),
+    },
+    parameters={
+        "metadata": Field(
+            LABELS["metadata"].type,
+            "The true class of each sample. Give it for a new cohort; the classifier remembers "
+            "those of its training samples.",
+        ),
+        "missing_samples": Field(
+            LABELS["missing_samples"].type,
+            "What to do about samples that are not in the metadata. Choose 'ignore' to explain "
+            "them without a true class.",
+        ),
+        "keep_spellings": LABELS["keep_spellings"],
+        "sample_ids": Field(
+            List[Str], "Samples to put first in the page's menu, before the misclassified ones."
+        ),
+        "max_samples": Field(
+            POSITIVE,
+            "The most samples in the page's menu; every sample still counts in the other charts. "
+            "Each adds about 20 kB to the page.",
+        ),
+        "min_reads": DEPTH["min_reads"],
+        "max_reads": Field(
+            POSITIVE,
+            "The reads that are used from each deeper sample. Leave it out to use the "
+            "classifier's own setting; any other value is an error.",
+        ),
+        "random_state": Field(
+            RANDOM_STATE.type,
+            "The seed for subsampling, where the classifier has `max_reads`. Give the one that "
+            "the samples were embedded with to explain exactly the same reads.",
+        ),
+        "n_jobs": N_JOBS,
+    },
+    cite=["woloszynek2019"],
+)
+def explain(
+    output_dir: str,
+    classifier: FeatureClassifier,
+    sequences: SequenceSource,
+    table: biom.Table = None,
+    model: KmerModel | None = None,
+    taxonomy: pd.Series = None,
+    metadata: qiime2.MetadataColumn = None,
+    missing_samples: str = "error",
+    keep_spellings: bool = False,
+    sample_ids: list | None = None,
+    max_samples: int = 250,
+    min_reads: int = 1,
+    max_reads: int | None = None,
+    random_state: int = 0,
+    n_jobs: int = 1,
+) -> None:
+    from ...features.embedder import plan_space
+    from ...features.taxonomy import split_ranks
+    from ...learning.lasso_attribution import attribute_lasso, explainable
+    from ...reports.explanation import Truth, write_explanation
+    from ...sequences.dereplicate import dereplicate
+    from ..inputs import model_or_packaged, open_samples
+
+    space = explainable(classifier)[1]
+    model = model_or_packaged(model)
+    plan_space(model, space, max_reads=max_reads)
+    samples = open_samples(sequences, table, min_reads, space.max_reads, random_state)
+    unknown = sorted(set(sample_ids or ()) - set(samples.ids))
+    require(not unknown, f"These sample_ids are not among the samples: {examples(unknown)}.")
+    columns = metadata and label_columns(metadata, None, missing_samples, keep_spellings)
+    truth = Truth.of(samples.ids, classifier.validation, columns)
+    samples = dereplicate(samples, n_jobs)
+    ranks = None if taxonomy is None else split_ranks(taxonomy, samples.sequences.ids)
+    attribution, stats = attribute_lasso(classifier, model, samples, truth.classes, n_jobs)
+    column = classifier.validation.column
+    write_explanation(
+        output_dir, attribution, column, truth, ranks, stats, sample_ids or (), max_samples
+    )

@@ -1,0 +1,191 @@
+"""The part of an explanation that is about classes: their taxa, sequences and k-mers (Fig 8)."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from ..features.taxonomy import taxon_labels
+from ..learning.attribution import Attribution
+from ..learning.drivers import Drivers, KmerFinder, kmer_drivers, locate_kmers, sequence_drivers
+from . import charts
+from .figure import Figure, Switch
+from .page import Block, Chart, Note, Row, Section
+
+_LISTED, _ENRICHED, _DEPLETED, _LOCATED = 40, 12, 5, 25
+_EFFECT = "Effect on the class's score"
+_ABOVE = {"orientation": "h", "x": 1, "xanchor": "right", "y": 1, "yanchor": "bottom"}
+
+
+def main_rank(ranks: pd.DataFrame) -> str:
+    """Genus, or the finest rank above it that the taxonomy has."""
+    return [ranks.columns[0], *ranks.columns.drop("species", errors="ignore")][-1]
+
+
+def _tops(drivers: Drivers) -> dict[str, pd.DataFrame]:
+    return {name: drivers.top(name, _LISTED) for name in drivers.effect}
+
+
+def _stacked(frames: Mapping[str, pd.DataFrame], *names: str) -> pd.DataFrame:
+    return pd.concat(frames).rename_axis(list(names))
+
+
+def _bars(top: pd.DataFrame, labels: pd.Series | None = None) -> Figure:
+    effect = top["effect"] if labels is None else top["effect"].set_axis(labels[top.index])
+    enriched = top["enriched"].to_numpy()
+    more, less = effect[enriched].head(_ENRICHED), effect[~enriched].head(_DEPLETED)
+    sides = [more.to_frame("more abundant here"), less.to_frame("less abundant here")]
+    return charts.bars(pd.concat(sides), _EFFECT, stacked=True).styled(legend=_ABOVE)
+
+
+def _overview(taxa: Drivers, tops: Mapping[str, pd.DataFrame], rank: str) -> list[Block]:
+    each = int(np.clip(24 // len(tops), 2, 8))
+    leading = [top.index[top["enriched"]][:each] for top in tops.values()]
+    rows = list(dict.fromkeys(taxon for taxa in leading for taxon in taxa))
+    if len(tops) < 3 or not rows:
+        return []
+    effect = taxa.effect.loc[rows].where(taxa.inside > taxa.outside).rename_axis(rank)
+    reading = (
+        "The leading taxa of each class. A taxon has a cell for each class in which it is more "
+        "abundant than in the rest: red favours that class, and blue counts against it."
+    )
+    figure = charts.heatmap(effect, "", "", "Effect")
+    figure.traces[0].update(colorscale=charts.DIVERGING, zmid=0)
+    return [Chart("Leading taxa of all classes", reading, figure, effect)]
+
+
+def _taxon_charts(sequences: Drivers, ranks: pd.DataFrame) -> tuple[list[Block], Chart]:
+    main = main_rank(ranks)
+    taxa = {rank: sequences.grouped(taxon_labels(ranks, rank)) for rank in ranks.columns[::-1]}
+    tops = {rank: _tops(taxa[rank]) for rank in [main, *taxa]}
+    menus = {
+        name: Switch("Rank", {rank: _bars(top[name]) for rank, top in tops.items()})
+        for name in sequences.effect
+    }
+    data = pd.concat({rank: _stacked(top, "class", "taxon") for rank, top in tops.items()})
+    chart = Chart(
+        "Top taxa",
+        "The taxa that raise the class's score most, by being abundant in it or by being scarce.",
+        Switch("Class", menus),
+        data.rename_axis(["rank", "class", "taxon"]),
+    )
+    return _overview(taxa[main], tops[main], main), chart
+
+
+def _sequence_chart(attribution: Attribution, sequences: Drivers, taxa: pd.Series | None) -> Chart:
+    tops = _tops(sequences)
+    data = _stacked(tops, "class", "feature-id")
+    ids = data.index.get_level_values("feature-id")
+    distinct = ids.unique()
+    labels = pd.Series([charts.shortened(name, 12) for name in distinct], distinct, object)
+    if taxa is not None:
+        labels += " · " + taxa[distinct]
+        data["taxon"] = taxa[ids].to_numpy()
+    batch = attribution.table.sequences.batch.take(sequences.effect.index.get_indexer(ids))
+    data["sequence"] = [text[:2000].decode() for text in batch.texts()]
+    return Chart(
+        "Top sequences",
+        "The same for single sequences. The TSV has their full ids and their first 2,000 bases.",
+        Switch("Class", {name: _bars(top, labels) for name, top in tops.items()}),
+        data,
+    )
+
+
+def _places(found: pd.DataFrame, taxa: np.ndarray, step: int) -> pd.DataFrame:
+    """Occurrences in bins of `step` bases, less the rarest of each k-mer's."""
+    found = found.assign(
+        position=(found["position"] - 1) // step * step + 1, taxon=taxa[found["sequence"]]
+    )
+    places = found.groupby(["kmer", "position", "taxon"], as_index=False)["abundance"].sum()
+    places["share"] = places["abundance"] / places.groupby("kmer")["abundance"].transform("sum")
+    places = places.sort_values("share", ascending=False, kind="stable")
+    return places.groupby("kmer").head(12)
+
+
+def _map(places: pd.DataFrame, legend: str) -> Figure:
+    kmers = pd.Index(places.drop_duplicates("kmer").sort_values("position")["kmer"])
+    leading = places.groupby("taxon")["share"].sum().nlargest(len(charts.PALETTE)).index
+    taxa = places["taxon"].where(places["taxon"].isin(leading), "other").rename(legend)
+    names = [f"{p.kmer} in {p.taxon}: {p.share:.0%}" for p in places.itertuples()]
+    figure = charts.points(
+        places["position"],
+        kmers.get_indexer(places["kmer"]),
+        "Position in the sequence",
+        "",
+        names,
+        taxa,
+    )
+    trace = figure.traces[0]
+    trace["marker"]["size"] = 4 + 16 * np.sqrt(places["share"].to_numpy())
+    trace["hovertemplate"] = "%{hovertext}<br>at %{x}<extra></extra>"
+    for group in trace["split"]["groups"]:
+        group["marker"]["symbol"] = "circle"
+        if group["name"] == "other":
+            group["marker"]["color"] = charts.GREY
+    rows = {"showgrid": True, "autorange": "reversed", "tickfont": {"family": "monospace"}}
+    return figure.styled(xaxis={"rangemode": "tozero"}, yaxis=charts.category_axis(kmers) | rows)
+
+
+def _kmer_charts(
+    attribution: Attribution, sequences: Drivers, taxa: pd.Series | None
+) -> list[Block]:
+    kmers = kmer_drivers(attribution)
+    if kmers is None:
+        return []
+    tops = _tops(kmers)
+    bars = {
+        name: _bars(top).styled(yaxis={"tickfont": {"family": "monospace"}})
+        for name, top in tops.items()
+    }
+    blocks: list[Block] = [
+        Chart(
+            "Top k-mers",
+            "The k-mers that raise the class's score most. Overlapping k-mers often rank together.",
+            Switch("Class", bars),
+            _stacked(tops, "class", "kmer"),
+        )
+    ]
+    batch = attribution.table.sequences.batch
+    finders = [KmerFinder(terms, terms.kmers) for terms in attribution.blocks if terms.kmers]
+    owners = np.asarray(sequences.effect.index if taxa is None else taxa, object)
+    places = {}
+    for name, top in tops.items():
+        if len(leading := top.index[top["enriched"]][:_LOCATED]):
+            found = locate_kmers(finders, batch, sequences.inside[name].to_numpy(), leading)
+            if len(found):
+                places[name] = _places(found, owners, found["position"].max() // 200 + 1)
+    if places:
+        legend = "sequence" if taxa is None else str(taxa.name)
+        blocks.append(
+            Chart(
+                "Where the top k-mers lie",
+                "Each row is a k-mer that marks the class, found in the class's most abundant "
+                "sequences. A dot is one of its commonest places, sized by its share of the "
+                f"k-mer's reads and coloured by {legend}. Sequences are not aligned, so positions "
+                "compare only where they start at the same primer.",
+                Switch("Class", {name: _map(part, legend) for name, part in places.items()}),
+                _stacked(places, "class", "row").droplevel("row"),
+            )
+        )
+    return blocks
+
+
+def drivers_section(attribution: Attribution, ranks: pd.DataFrame | None) -> Section:
+    sequences = sequence_drivers(attribution)
+    against = "the samples of the other classes"
+    if sequences.effect.shape[1] == 1:
+        against = "a typical training sample, since only one class is here"
+    meaning = Note(
+        f"An effect is how much more something adds to a class's score in that class's samples "
+        f"than in {against}. Scores are log odds. An effect shows what the classifier relies on, "
+        "and is no test of differential abundance."
+    )
+    if not (sequences.effect > 0).any(axis=None):
+        return Section("What drives each class", [Note("No sequence favours any class.", True)])
+    taxa = None if ranks is None else taxon_labels(ranks, main_rank(ranks))
+    blocks: list[Block] = [_sequence_chart(attribution, sequences, taxa)]
+    if ranks is not None:
+        overview, chart = _taxon_charts(sequences, ranks)
+        blocks = [*overview, Row([chart, *blocks])]
+    kmers = _kmer_charts(attribution, sequences, taxa)
+    return Section("What drives each class", [meaning, *blocks, *kmers])
