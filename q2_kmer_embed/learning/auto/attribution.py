@@ -1,0 +1,100 @@
+"""The attribution of a sequence classifier's scores, by whichever model predicts each sample."""
+
+from collections.abc import Mapping
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from ...sequences.batch import SequenceBatch
+from ...sequences.codes import decode
+from ...sequences.dereplicate import dereplicate, sequence_id
+from ...sequences.samples import Samples
+from ..attribution import Attribution, Terms, share_out
+from .predict import route_samples
+from .profiles import Profiles, either_strand
+from .records import Kmers, Part, PseudoOtus, SampleEmbedding, SequenceClassifier
+from .representations import Representer
+from .sketch import count_sketch
+
+
+def _count_sequences(batch: SequenceBatch, ids: tuple[str, ...]) -> sparse.csr_matrix:
+    columns = pd.Index(ids).get_indexer([sequence_id(text) for text in either_strand(batch)])
+    rows = np.flatnonzero(columns >= 0)
+    return sparse.csr_matrix((np.ones(rows.size), (rows, columns[rows])), (len(batch), len(ids)))
+
+
+def _embedding_terms(
+    part: Part, source: SampleEmbedding, representer: Representer, rows: Mapping[int, int]
+) -> Terms:
+    """A sample's vector is a mean of k-mer vectors, so centring those centres it."""
+    assert representer.lookup
+    model, space = representer.lookup.model, source.space
+    weights = space.weights[:, None] if space.pooling == "mean" else 1
+    vectors = (model.vectors.astype(np.float32) * weights - part.centre).astype(np.float32)
+
+    def values(totals: np.ndarray, row: int) -> np.ndarray:
+        amounts = np.log1p(totals) if space.pooling == "log" else totals
+        return amounts * (row in rows) / (amounts.sum() or 1)
+
+    names = [f"{space.pooling} dim_{i + 1}" for i in range(len(source))]
+    return Terms(representer.lookup.counts, values, part.coefficients, names, vectors, model.kmers)
+
+
+def _terms(
+    part: Part, representer: Representer, profiles: Profiles, rows: Mapping[int, int]
+) -> Terms:
+    """`rows` gives the place in `profiles` of the samples that the part applies to."""
+    source = part.representation
+    if isinstance(source, SampleEmbedding):
+        return _embedding_terms(part, source, representer, rows)
+    # A profile leaves out the rarest k-mers and reads of a deep sample, so its totals do not do.
+    centred = representer.values(source, profiles) - part.centre
+
+    def values(totals: np.ndarray, row: int) -> np.ndarray:
+        return centred[rows[row]].astype(float) if row in rows else np.zeros(len(source))
+
+    if isinstance(source, Kmers):
+        kmers = decode(source.codes, source.k)
+        count = partial(count_sketch, k=source.k, codes=source.codes)
+        return Terms(count, values, part.coefficients, kmers, kmers=kmers)
+    if isinstance(source, PseudoOtus):
+        names = [f"pseudo-OTU {name[:8]}" for name in source.centroids.ids]
+        return Terms(partial(representer.membership, source), values, part.coefficients, names)
+    names = [f"sequence {name[:8]}" for name in source.ids]
+    return Terms(partial(_count_sequences, ids=source.ids), values, part.coefficients, names)
+
+
+def _intercept_terms(intercept: np.ndarray, rows: Mapping[int, int]) -> Terms:
+    """A unit that no sequence has, which puts a transfer model's intercept in the remainder."""
+    return Terms(
+        count=lambda batch: sparse.csr_matrix((len(batch), 1)),
+        values=lambda totals, row: np.array([float(row in rows)]),
+        coefficients=intercept[None],
+        names=["intercept of the transfer model"],
+    )
+
+
+def attribute_samples(
+    classifier: SequenceClassifier,
+    samples: Samples,
+    known: Mapping[str, str],
+    n_jobs: int,
+    new_study: bool = False,
+) -> tuple[Attribution, pd.DataFrame]:
+    """Attribute the scores of the samples that can be predicted, and give the stats of all."""
+    representer, blend = Representer.of(classifier, n_jobs), classifier.blend
+    profiles, routes, stats = route_samples(classifier, samples, new_study, n_jobs)
+    predicted = routes.predicted
+    blocks = []
+    for model, members, own in routes.models(blend, classifier.transfer, profiles):
+        rows = {
+            row: place for place, row in enumerate(np.searchsorted(predicted, members).tolist())
+        }
+        blocks += [_terms(part, representer, own, rows) for part in model.parts]
+        if model is not blend:
+            blocks.append(_intercept_terms(model.intercept - blend.intercept, rows))
+    kept = samples.take(stats.index.get_indexer(routes.stats.index[predicted]))
+    table = dereplicate(kept, n_jobs)
+    return share_out(table, classifier.classes, blend.intercept, blocks, known, n_jobs), stats

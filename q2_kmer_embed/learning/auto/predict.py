@@ -1,0 +1,120 @@
+"""From samples to predictions. Nothing here lets one sample affect another's prediction."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ...features.stats import KEPT, kept_rows
+from ...sequences.samples import Samples
+from ...support.errors import examples, require
+from ..calibration import softmax
+from ..predictions import UNASSIGNED, prediction_table
+from .amplicon import Amplicon, Window
+from .profiles import Profiles, profile
+from .records import BLEND, LONG, LinearModel, Representation, SequenceClassifier, TransferSet
+from .representations import Representer
+from .transfer import differences, measure_samples, prevalence, transfer_model, unrelated
+
+Represent = Callable[[Representation, Profiles], np.ndarray]
+TRANSFER, NO_MODEL = "transfer", "none"
+
+
+class Routes(NamedTuple):
+    """Which model predicts each sample, and why; `windows` has the rows of each transfer model."""
+
+    stats: pd.DataFrame
+    windows: dict[Window, list[int]]
+
+    @property
+    def predicted(self) -> np.ndarray:
+        """The rows that have a model."""
+        return np.flatnonzero(self.stats["predicted_by"] != NO_MODEL)
+
+    def models(
+        self, blend: LinearModel, training: TransferSet, profiles: Profiles
+    ) -> Iterator[tuple[LinearModel, np.ndarray, Profiles]]:
+        """Each model that is needed, with the rows and the profiles of its samples."""
+        usual = np.flatnonzero(self.stats["predicted_by"] == BLEND)
+        if usual.size:
+            yield blend, usual, profiles if usual.size == len(profiles) else profiles.take(usual)
+        for window, members in self.windows.items():
+            rows = np.array(members)
+            yield transfer_model(training, window), rows, profiles.take(rows)
+
+
+def route(blend: LinearModel, training: TransferSet, profiles: Profiles, new_study: bool) -> Routes:
+    measures = measure_samples(profiles, training.kmers, blend)
+    unlike = differences(training.measures, measures)
+    chosen = np.select(
+        [unrelated(training.measures, measures), unlike.any(axis=1) | new_study],
+        [NO_MODEL, TRANSFER],
+        BLEND,
+    )
+    amplicon = Amplicon(training.positions, prevalence(training.levels))
+    windows, covered = defaultdict(list), (chosen != NO_MODEL).astype(float)
+    for row in np.flatnonzero(chosen == TRANSFER).tolist():
+        window = amplicon.window(np.isin(training.kmers.codes, profiles.kmers[LONG][row].codes))
+        windows[window].append(row)
+        covered[row] = amplicon.coverage(window)
+    stats = measures.drop(columns="reads").assign(
+        amplicon_used=covered,
+        unlike_training=[", ".join(unlike.columns[found]) or "no" for found in unlike.to_numpy()],
+        predicted_by=chosen.astype(object),
+    )
+    return Routes(stats.set_axis(profiles.table.ids), dict(windows))
+
+
+def linear_scores(model: LinearModel, profiles: Profiles, represent: Represent) -> np.ndarray:
+    scores = np.tile(model.intercept, (len(profiles), 1))
+    for part in model.parts:
+        scores += (represent(part.representation, profiles) - part.centre) @ part.coefficients
+    return scores
+
+
+def probabilities(
+    blend: LinearModel,
+    training: TransferSet,
+    profiles: Profiles,
+    routes: Routes,
+    represent: Represent,
+) -> np.ndarray:
+    """A sample that no model can predict has equally probable classes."""
+    scores = np.zeros((len(profiles), blend.intercept.size))
+    for model, rows, own in routes.models(blend, training, profiles):
+        scores[rows] = linear_scores(model, own, represent)
+    return softmax(scores)
+
+
+def route_samples(
+    classifier: SequenceClassifier, samples: Samples, new_study: bool, n_jobs: int
+) -> tuple[Profiles, Routes, pd.DataFrame]:
+    """The profiles and routes of the samples that are kept, and the stats of all."""
+    profiles, stats = profile(samples, n_jobs)
+    profiles = profiles.take(kept_rows(stats))
+    routes = route(classifier.blend, classifier.transfer, profiles, new_study)
+    require(
+        routes.predicted.size,
+        f"These samples (such as {examples(profiles.table.ids)}) share almost no k-mers with the "
+        "training samples, so they are of another marker or of a region that does not overlap "
+        "theirs. Train a classifier on sequences that cover this region.",
+    )
+    absent = {"unlike_training": "not judged", "predicted_by": NO_MODEL}
+    found = routes.stats.reindex(stats.index).fillna(absent).fillna(0)
+    nothing = (stats["status"] == KEPT) & (found["predicted_by"] == NO_MODEL)
+    status = stats["status"].mask(nothing, "unassigned: almost no k-mers of the training samples")
+    return profiles, routes, stats.drop(columns="status").join(found).assign(status=status)
+
+
+def predict_samples(
+    classifier: SequenceClassifier, samples: Samples, new_study: bool = False, n_jobs: int = 1
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The predictions and the stats; `new_study` sends every sample to the transfer model."""
+    represent = Representer.of(classifier, n_jobs).values
+    profiles, routes, stats = route_samples(classifier, samples, new_study, n_jobs)
+    found = probabilities(classifier.blend, classifier.transfer, profiles, routes, represent)
+    table = prediction_table(profiles.table.ids, classifier.classes, found)
+    table.loc[routes.stats["predicted_by"] == NO_MODEL, "prediction"] = UNASSIGNED
+    return table, stats

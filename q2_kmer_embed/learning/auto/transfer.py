@@ -1,0 +1,113 @@
+"""Predicting samples that were sequenced in another way than the training samples.
+
+The blend leans on fine distinctions that another protocol does not keep. Such samples get a model
+of long k-mers instead. These belong to one place in the gene, so bases beyond the training amplicon
+are simply not counted, and the k-mers that the new reads cannot cover are left out of the fit.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from ...features.stats import share
+from ...sequences.tally import KmerIndex
+from ..folds import inner_folds
+from ..labels import class_weights
+from .amplicon import Window, place_kmers
+from .members import fit_ridge
+from .profiles import Profiles
+from .records import LONG, Kmers, LinearModel, Part, Sequences, TransferSet
+from .representations import RECIPES, kmer_values
+from .sketch import scrambled
+from .stacking import to_log_odds
+
+MOST_SAMPLES = 2000
+_LEVELS_PER_LOG = 10
+# A shift between studies is noise that no number of training samples averages out, so the penalty
+# grows with their number. Directions with less than this share of the variance are damped.
+_DAMPED_VARIANCE = 0.1
+_USUAL_DEPTHS = (5, 95)
+_LENGTH_SLACK, _DEPTH_SLACK = 1.05, 2
+# As shares of what all but a twentieth of the training samples reach.
+_FEW_KMERS, _FEW_SEQUENCES, _NO_KMERS = 0.6, 0.25, 0.05
+
+
+def measure_samples(profiles: Profiles, kmers: Kmers, model: LinearModel) -> pd.DataFrame:
+    """Each sample's `MEASURES`; all sequences count as known to a model that uses none."""
+    index, ceiling = KmerIndex(kmers.codes, LONG), scrambled(kmers.codes).max()
+    known, eligible = np.transpose(
+        [
+            (counts @ (index.rows(codes) >= 0), counts @ (scrambled(codes) <= ceiling))
+            for codes, counts in profiles.kmers[LONG]
+        ]
+    ).astype(float)
+    table = profiles.table
+    used = np.ones(len(table.sequences.ids))
+    for part in model.parts:
+        if isinstance(part.representation, Sequences):
+            used = pd.Index(table.sequences.ids).isin(part.representation.ids)
+    columns = {
+        "reads": profiles.reads,
+        "read_length": profiles.lengths,
+        "known_kmers": share(known, eligible),
+        "known_sequences": share(table.counts @ used, table.counts @ np.ones(used.size)),
+    }
+    return pd.DataFrame(columns)
+
+
+def transfer_set(
+    profiles: Profiles, kmers: Kmers, blend: LinearModel, y: np.ndarray, groups: np.ndarray
+) -> TransferSet:
+    """Keep what a transfer model needs; of a large study, even numbers from each class."""
+    low, high = np.percentile(profiles.reads, _USUAL_DEPTHS)
+    kmers = replace(kmers, depths=(float(low), float(high)))
+    shuffled = pd.Series(y).iloc[np.argsort(scrambled(np.arange(len(y))))]
+    turns = shuffled.groupby(shuffled).cumcount().sort_index().to_numpy()
+    rows = np.sort(np.argsort(turns, kind="stable")[:MOST_SAMPLES])
+    logs = kmer_values(kmers, profiles)[rows] * _LEVELS_PER_LOG
+    levels = np.minimum(np.ceil(logs), 255).astype(np.uint8)
+    positions = place_kmers(profiles.table, kmers.codes, prevalence(levels))
+    measures = measure_samples(profiles, kmers, blend)
+    return TransferSet(kmers, positions, levels, y[rows], groups[rows], measures)
+
+
+def prevalence(levels: np.ndarray) -> np.ndarray:
+    """The share of the samples that have each k-mer, which is never quite 0."""
+    return (np.count_nonzero(levels, axis=0) + 0.5) / (len(levels) + 1)
+
+
+def differences(training: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
+    """For each new sample, whether it is unlike the training samples in each of several ways."""
+    least, most, low = training.min(), training.max(), training.quantile(0.05)
+    length, reads = new["read_length"], new["reads"]
+    return pd.DataFrame(
+        {
+            "shorter reads": length * _LENGTH_SLACK < least["read_length"],
+            "longer reads": length > most["read_length"] * _LENGTH_SLACK,
+            "fewer reads": reads * _DEPTH_SLACK < least["reads"],
+            "more reads": reads > most["reads"] * _DEPTH_SLACK,
+            "another region or community": new["known_kmers"] < _FEW_KMERS * low["known_kmers"],
+            "other sequences": new["known_sequences"] < _FEW_SEQUENCES * low["known_sequences"],
+        }
+    )
+
+
+def unrelated(training: pd.DataFrame, new: pd.DataFrame) -> np.ndarray:
+    """Whether each new sample shares no more with the training samples than chance would give."""
+    return (new["known_kmers"] <= _NO_KMERS * training["known_kmers"].quantile(0.05)).to_numpy()
+
+
+def transfer_model(training: TransferSet, window: Window) -> LinearModel:
+    """A strongly penalised ridge on the k-mers of a window."""
+    y, held = training.y, window.holds(training.positions)
+    kmers = replace(training.kmers, codes=training.kmers.codes[held])
+    levels = training.levels[:, held]
+    values = np.maximum(levels - np.float32(0.5), 0) / np.float32(_LEVELS_PER_LOG)
+    centre = class_weights(y).astype(np.float32) @ values
+    values -= centre
+    splits = inner_folds(y, training.groups, 10, 0)
+    ridge = fit_ridge(values, y, splits, RECIPES[kmers.name].power, _DAMPED_VARIANCE * len(y))
+    matrix, intercept = to_log_odds(ridge.held_out, y)
+    part = Part(kmers, centre, (ridge.coefficients @ matrix).astype(np.float32))
+    return LinearModel((part,), intercept)
