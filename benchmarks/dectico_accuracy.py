@@ -10,15 +10,14 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks.common import DATA, THREADS, print_table, read_metadata
+from benchmarks.common import DATA, THREADS, print_table, read_metadata, read_sequences
 from q2_kmer_embed.features.composition import count_kmers
 from q2_kmer_embed.features.ico import compute_ico
 from q2_kmer_embed.learning.dectico.classifier import fit_dectico_classifier
 from q2_kmer_embed.learning.dectico.records import DecticoSettings
 from q2_kmer_embed.learning.labels import LabelColumns
 from q2_kmer_embed.learning.metrics import balanced_accuracy
-from q2_kmer_embed.sequences.opening import open_reads
-from q2_kmer_embed.sequences.source import SequenceSource
+from q2_kmer_embed.sequences.samples import ReadSamples
 
 # Each read set's label and groups.
 TASKS = {"global-gut-fasta": ("country", None), "moving-pictures": ("body-site", "subject")}
@@ -29,8 +28,11 @@ def rows(kmer_sizes: list[int], n_seeds: int, n_jobs: int) -> Iterator[dict[str,
         folder = DATA / "reads" / name
         metadata = read_metadata(folder)
         columns = LabelColumns(metadata[label], metadata.get(group))
-        files = {sample: tuple(folder.glob(f"{sample}[._]*gz")) for sample in metadata.index}
-        samples = open_reads(SequenceSource(fastq=files))
+        samples = ReadSamples(
+            ids=tuple(metadata.index),
+            files=tuple(tuple(folder.glob(f"{sample}[._]*gz")) for sample in metadata.index),
+            stream=lambda path: iter([read_sequences(path).batch]),
+        )
         for k in kmer_sizes:
             counts = count_kmers(samples, k, n_jobs)[0]
             representations = {

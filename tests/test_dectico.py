@@ -141,7 +141,20 @@ def test_stored_svm_decides_as_scikit_learn_does(rng, sizes):
     svm = SVC(C=3, class_weight="balanced", decision_function_shape="ovo")
     peer = make_pipeline(StandardScaler(), svm).fit(values[:, model.selected], y)
     new = (values + rng.normal(size=values.shape) * values.std(axis=0))[:, model.selected]
-    np.testing.assert_allclose(model.svm.decisions(new), pairwise_decisions(peer, new), atol=3e-3)
+    seen = values[:, model.selected]
+    expected = pairwise_decisions(peer, new.clip(seen.min(axis=0), seen.max(axis=0)))
+    np.testing.assert_allclose(model.svm.decisions(new), expected, atol=3e-3)
+
+
+def test_one_wild_feature_sways_neither_inner_folds_nor_the_stored_model(rng):
+    values, y = planted(rng, n_features=8, shift=4)
+    train, test = np.arange(4, 36), np.r_[:4, 36:40]
+    values[test, 7] = 1e9
+    model = Dectico(DecticoSettings((8,))).fit(values[train], y[train]).model_
+    inner = held_out_scores(values, y, (train, test), [8], DEFAULTS)[0]
+    stored = model.svm.decisions(values[np.ix_(test, model.selected)])
+    np.testing.assert_allclose(inner[:, :1], stored, atol=1e-3)
+    np.testing.assert_array_equal(model.probabilities(values[test]).argmax(axis=1), y[test])
 
 
 @pytest.mark.parametrize(("sizes", "cost"), [((9, 16), 1), ((2, 9), 0.05), ((4, 6, 9), 30)])

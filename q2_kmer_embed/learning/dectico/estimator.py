@@ -72,6 +72,7 @@ def _fit_rung(
     svm = RbfSvm(
         means=means[selected],
         factors=factors[selected],
+        bounds=np.array([rung.z.min(axis=0), rung.z.max(axis=0)])[:, order],
         support=rung.z[np.ix_(supports, order)],
         gamma=rbf_width(rung.gram),
         coefficients=coefficients[supports],

@@ -57,17 +57,20 @@ def standardise(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Z-score these rows by the first `n_train` of them, as `(values - mean) * factor`.
 
-    Returns the z-scores, the means and the factors. A constant feature becomes 0.
+    Returns the z-scores, the means and the factors. A constant feature becomes 0, and the other
+    rows are cut to the range of the first, as `RbfSvm` does with new samples.
     """
     z = np.empty((len(rows), values.shape[1]), np.float32)
     mean, factor = np.zeros((2, values.shape[1]), np.float32)
     for block in _blocks(z.shape):
         part = values[rows, block].astype(np.float32, copy=False)
-        train = part[:n_train]
+        train, held_out = part[:n_train], part[n_train:]
         mean[block] = train.mean(axis=0, dtype=np.float64)
         part -= mean[block]
         spread = np.sqrt(np.einsum("ij,ij->j", train, train) / n_train)
         np.divide(1, spread, out=factor[block], where=spread > _CONSTANT * np.abs(mean[block]))
+        np.minimum(held_out, train.max(axis=0), out=held_out)
+        np.maximum(held_out, train.min(axis=0), out=held_out)
         np.multiply(part, factor[block], out=z[:, block])
     return z, mean, factor
 

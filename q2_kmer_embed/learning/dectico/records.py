@@ -59,20 +59,24 @@ class RbfSvm:
     """An SVM for each pair of classes, on the z-scores `(values - means) * factors`.
 
     `support` has the support vectors' z-scores, and `coefficients` is support vectors by pairs.
+    Z-scores are cut to `bounds`, the lowest and the highest in training. Otherwise one feature
+    that was rare in training could put a sample so far out that the kernel is 0 everywhere.
     """
 
     means: np.ndarray
     factors: np.ndarray
+    bounds: np.ndarray
     support: np.ndarray
     gamma: float
     coefficients: np.ndarray
     intercepts: np.ndarray
 
     def __post_init__(self) -> None:
-        numbers = (self.means, self.factors, self.support, self.coefficients, self.intercepts)
+        numbers = [part for part in vars(self).values() if isinstance(part, np.ndarray)]
         require(
             self.support.ndim == 2
             and self.means.shape == self.factors.shape == self.support.shape[1:]
+            and self.bounds.shape == (2, *self.means.shape)
             and self.coefficients.shape == (len(self.support), *self.intercepts.shape)
             and all(np.isfinite(part).all() for part in numbers)
             and 0 < self.gamma < np.inf,
@@ -85,6 +89,7 @@ class RbfSvm:
         lengths, support_lengths = np.zeros(len(values)), np.zeros(len(self.support))
         for block in spans(len(self.means), 2048):
             z = (values[:, block].astype(float) - self.means[block]) * self.factors[block]
+            z.clip(*self.bounds[:, block], out=z)
             support = self.support[:, block].astype(float)
             products += z @ support.T
             lengths += np.einsum("ij,ij->i", z, z)

@@ -9,7 +9,6 @@ from ...learning.dectico.kernels import KERNELS
 from ...learning.dectico.records import RUNG_SELECTIONS, DecticoSettings
 from ...learning.records import FeatureClassifier
 from ..fields import FEATURES, N_JOBS, POSITIVE, RANDOM_STATE
-from ..formats import classifier, features, predictions  # noqa: F401
 from ..labels import (
     CV,
     FEATURE_CLASSIFIER_OUTPUTS,
