@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
-from decorator import decorate
+from decorator import decoratorx
 from qiime2.plugin import Citations, Plugin
 
 from .. import __version__
@@ -62,7 +62,9 @@ def _registrar(actions: Any) -> Callable[..., Callable[[Function], Function]]:
             if outputs is not None:
                 signature["outputs"] = [(key, field.type) for key, field in outputs.items()]  # type: ignore[assignment]
                 signature["output_descriptions"] = {key: out.help for key, out in outputs.items()}
-            limited = decorate(function, _on_one_blas_thread)
+            # QIIME 2 rewrites signatures from the code object, and `__wrapped__` would undo that.
+            limited = decoratorx(_on_one_blas_thread)(function)
+            del limited.__wrapped__
             actions.register_function(
                 function=limited,
                 name=name,
