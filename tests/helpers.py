@@ -2,12 +2,16 @@
 
 import gzip
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 import biom
 import numpy as np
 import pandas as pd
 import qiime2
+
+from q2_kmer_embed.sequences.codes import encode
+from q2_kmer_embed.skipgram.model import KmerModel
 
 SHARED = Path(__file__).parents[2] / "shared"
 
@@ -70,3 +74,36 @@ def column(values, name="label"):
     """A metadata column from {sample: value}."""
     frame = pd.DataFrame({name: pd.Series(values)}).rename_axis("sample-id")
     return qiime2.Metadata(frame).get_column(name)
+
+
+def toy_model(rng, genes, k=5, dimensions=12, counts=True):
+    """Random vectors for the k-mers of some sequences."""
+
+    kmers, seen = np.unique([x for gene in genes for x in plain_kmers(gene, k)], return_counts=True)
+    vectors = rng.normal(size=(kmers.size, dimensions)).astype(np.float32)
+    return KmerModel(k, encode(kmers.tolist(), k), vectors, seen if counts else None)
+
+
+def toy_study(rng, n_samples=5, n_genes=6, length=70):
+    """Some genes, and {sample: reads} of noisy copies of them."""
+    genes = [random_dna(rng, length) for _ in range(n_genes)]
+    variants = [mutate(rng, gene, 0.03) for gene in genes for _ in range(4)]
+    shares = rng.dirichlet(np.ones(len(variants)), n_samples)
+    return genes, {
+        f"s{i}": rng.choice(variants, 20 + 10 * i, p=p).tolist() for i, p in enumerate(shares)
+    }
+
+
+def as_table(reads):
+    """{sample: reads}, dereplicated plainly into the `sequences` and `table` of an action."""
+    counts = pd.DataFrame({sample: Counter(own) for sample, own in reads.items()}).fillna(0).T
+    sequences = {f"f{i}": sequence for i, sequence in enumerate(counts.columns)}
+    counts.columns = list(sequences)
+    return {"sequences": sequences_artifact(sequences), "table": table_artifact(counts)}
+
+
+def frame(artifact):
+    """An artifact as a dense frame with a row for each sample or feature."""
+    if str(artifact.type).startswith("FeatureTable"):
+        return artifact.view(biom.Table).to_dataframe(dense=True).T
+    return artifact.view(pd.DataFrame)

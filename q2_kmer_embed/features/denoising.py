@@ -7,6 +7,7 @@ import numpy as np
 from ..support.errors import require
 from ..support.threads import spans
 from .records import Embedding
+from .space import Space
 
 _BLOCK_ROWS = 4096
 
@@ -14,7 +15,7 @@ _BLOCK_ROWS = 4096
 def common_components(
     vectors: np.ndarray, n_components: int, weights: np.ndarray | None = None
 ) -> np.ndarray:
-    """The first right singular vectors of the uncentred matrix, whose rows recur `weights` times."""
+    """The first right singular vectors of the uncentred matrix, each row `weights` times."""
     gram = np.zeros((vectors.shape[1],) * 2)
     for span in spans(len(vectors), _BLOCK_ROWS):
         block = vectors[span].astype(np.float64)
@@ -36,13 +37,16 @@ def common_components(
     return components * np.sign(largest)
 
 
-def denoise(
-    embedding: Embedding, n_components: int = 1, weights: np.ndarray | None = None
-) -> Embedding:
-    """The embedding without its common components, which its space then remembers."""
-    found = common_components(embedding.vectors, n_components, weights)
-    space = replace(embedding.space, components=np.vstack([embedding.space.components, found]))
-    vectors = np.empty_like(embedding.vectors)
+def remove_components(vectors: np.ndarray, space: Space) -> None:
+    """Denoise stored vectors in place."""
     for span in spans(len(vectors), _BLOCK_ROWS):
-        vectors[span] = space.denoise(embedding.vectors[span].astype(np.float64))
+        vectors[span] = space.denoise(vectors[span].astype(np.float64))
+
+
+def denoise(embedding: Embedding, n_components: int = 1) -> Embedding:
+    """The embedding without its common components, which its space then remembers."""
+    found = common_components(embedding.vectors, n_components)
+    space = replace(embedding.space, components=np.vstack([embedding.space.components, found]))
+    vectors = embedding.vectors.copy()
+    remove_components(vectors, space)
     return replace(embedding, vectors=vectors, space=space)

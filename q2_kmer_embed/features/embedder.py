@@ -1,4 +1,4 @@
-"""A model in a space: what turns k-mers into vectors (Woloszynek et al. 2019, equations 2 and 3)."""
+"""A model in a space, which turns k-mers into vectors (Woloszynek et al. 2019, equation 2)."""
 
 from dataclasses import replace
 from typing import Any
@@ -64,7 +64,7 @@ class Embedder:
         self._weights = space.weights.astype(np.float32)
 
     def sequences(self, batch: SequenceBatch) -> tuple[np.ndarray, np.ndarray]:
-        """Each sequence's vector, zero where it has no k-mer in the vocabulary, and its measures."""
+        """Each sequence's vector, zero if it has no k-mer in the vocabulary, and its measures."""
         looked = self.lookup.rows(batch)
         if self.space.pooling == "mean":
             return self.means(looked), looked.measures

@@ -16,7 +16,7 @@ from ..support.memory import require_memory
 from ..support.progress import progress
 from ..support.threads import spans, thread_map
 from .embedder import Embedder, needs_frequencies, plan_space, with_frequencies
-from .lookup import KMERS, KNOWN, N_MEASURES, Looked, ModelLookup
+from .lookup import KMERS, KNOWN, N_MEASURES, Looked, ModelLookup, check_fit
 from .records import Embedding
 from .space import Space
 from .stats import dropped, kept_rows, sample_stats, share, too_shallow
@@ -94,7 +94,7 @@ def embed_sequences(
     weights = np.ones(len(sequences.ids)) if abundances is None else abundances
     space = fit_space(lookup, space, sequences.batch, weights, n_jobs)
     vectors, measures = sequence_vectors(Embedder(lookup, space), sequences.batch, n_jobs)
-    lookup.check_fit(measures)
+    check_fit(measures)
     stats = sequence_stats(lookup, sequences.ids, measures)
     if abundances is not None:
         stats.insert(0, "reads", abundances)
@@ -200,5 +200,5 @@ def embed_samples(
     space = space or plan_space(model, max_reads=samples.max_reads)
     lookup = ModelLookup(model, space.orientation)
     vectors, measures, space, stats = sample_vectors(samples, lookup, space, n_jobs)
-    lookup.check_fit(measures)
+    check_fit(measures)
     return kept_embedding(vectors, measures[:, KNOWN], space, stats), stats

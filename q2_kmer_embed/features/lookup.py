@@ -18,6 +18,9 @@ from .stats import KEPT, share
 SEQUENCES, KMERS, KNOWN, BITS, TURNED, FITTING = range(6)
 N_MEASURES = 6
 
+_POOR = "poor fit to the model"
+_BLIND = "the model has no k-mer counts, so neither strand nor fit was judged"
+
 
 class Looked(NamedTuple):
     """The vocabulary rows of each sequence's k-mers, less those that have no vector."""
@@ -75,18 +78,14 @@ class ModelLookup:
         status = stats["status"].mask(unknown, "dropped: no k-mer in the model's vocabulary")
         return stats.drop(columns="status").assign(**columns, status=status)
 
-    def check_fit(self, measures: np.ndarray) -> None:
-        """Refuse data whose vectors would rest on a few chance matches with the vocabulary."""
-        total = measures.sum(axis=0)
-        if total[KMERS]:
-            known = total[KNOWN] / total[KMERS]
-            require(
-                known >= 0.5 or total[FITTING] >= 0.01 * total[SEQUENCES],
-                f"Nearly none of the sequences fit the model, which has vectors for {known:.1%} of "
-                "their k-mers. They may be of another marker: make a model from reference "
-                "sequences of that marker with `train`.",
-            )
 
-
-_POOR = "poor fit to the model"
-_BLIND = "the model has no k-mer counts, so neither strand nor fit was judged"
+def check_fit(measures: np.ndarray) -> None:
+    """Refuse data whose vectors would rest on a few chance matches with the vocabulary."""
+    total = measures.sum(axis=0)
+    known = total[KNOWN] / total[KMERS] if total[KMERS] else 1
+    require(
+        known >= 0.5 or total[FITTING] >= 0.01 * total[SEQUENCES],
+        f"Nearly none of the sequences fit the model, which has vectors for {known:.1%} of their "
+        "k-mers. They may be of another marker: make a model from reference sequences of that "
+        "marker with `train`.",
+    )

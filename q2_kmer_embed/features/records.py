@@ -75,6 +75,10 @@ class Embedding:
             "There must be one fit to the model, and one representative, for each id or for none.",
         )
 
+    @property
+    def origin(self) -> Space:
+        return self.space
+
     def matrix(self) -> FeatureMatrix:
         names = tuple(f"dim_{i + 1}" for i in range(self.vectors.shape[1]))
         return FeatureMatrix(self.ids, names, self.vectors, self.space, self.fit, self.dropped)
@@ -91,6 +95,10 @@ class IcoFeatures:
 
     def __post_init__(self) -> None:
         _check_rows(self.ids, self.vectors, ico_width(self.settings.kmer_size))
+
+    @property
+    def origin(self) -> IcoSettings:
+        return self.settings
 
     def matrix(self) -> FeatureMatrix:
         names = ico_names(self.settings.kmer_size)

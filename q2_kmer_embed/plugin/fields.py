@@ -5,12 +5,13 @@ from q2_types.feature_table import FeatureTable, Frequency
 from q2_types.sample_data import SampleData
 from qiime2.plugin import Choices, Float, Int, Range, Str
 
-from ..features.space import ORIENTATIONS
+from ..features.space import ORIENTATIONS, POOLINGS, SCALINGS
 from .registry import Field
 from .types import (
     FEATURE_SEQUENCES,
     READS,
     SAMPLE_FEATURES,
+    ICOFeatures,
     KmerEmbedding,
     KmerEmbeddingModel,
     KmerStats,
@@ -57,6 +58,28 @@ WEIGHTING = {
         "By default the reference's value, or else auto.",
     ),
 }
+POOLING = Field(
+    Str % Choices(*POOLINGS),
+    "How a sample's k-mers are combined. `mean` is the paper's equation, and can be pooled "
+    "further. `log` weights each distinct k-mer by log(1 + count), which lets rare organisms "
+    "show and classifies better. By default the reference's value, or else mean.",
+)
+KMER_SIZE = Field(
+    Int % Range(1, 15, inclusive_end=True),
+    "The length of the k-mers to count. Longer ones tell close organisms apart, and make a "
+    "table up to four times as wide with each step; 6 to 8 suit most studies.",
+)
+ICO_KMER_SIZE = Field(
+    Int % Range(2, 10, inclusive_end=True),
+    "The length of the k-mers behind ICO: 476 features at 4, 11,636 at 6 and 251,348 at 8. "
+    "Raise it for deep shotgun samples, and lower it for shallow ones.",
+)
+SCALING = Field(
+    Str % Choices(*SCALINGS),
+    "Min-max scaling within each sample. `block` scales each kind of feature and head length "
+    "apart, as the authors' program does; `vector` scales all together, as their text reads; "
+    "choose `none` for the raw values.",
+)
 DEPTH = {
     "min_reads": Field(
         POSITIVE,
@@ -82,3 +105,9 @@ SAMPLE_STATS = Field(
     SampleData[KmerStats],
     "For every input sample: its reads and k-mers, and whether it was kept or why it was dropped.",
 )
+SAMPLE_EMBEDDING = Field(SampleData[KmerEmbedding], "A vector for each sample.")
+KMER_TABLE = Field(
+    FeatureTable[Frequency],
+    "Counts of each k-mer and its reverse complement, under the alphabetically first of the two.",
+)
+ICO = Field(SampleData[ICOFeatures], "An ICO vector for each sample.")

@@ -47,14 +47,16 @@ def open_samples(
     min_reads: int = 1,
     max_reads: int | None = None,
     random_state: int = 0,
+    place: tuple[int, int] = (1, 1),
 ) -> Samples:
+    """The samples of an input; of reads, `place` picks one shard of so many."""
     if sequences.features is None:
         require(
             table is None,
             "These sequences are reads, which say themselves what sample they are from. Drop "
             "`table`, or pass the table's feature sequences as `sequences`.",
         )
-        reads = open_reads(sequences)
+        reads = open_reads(sequences, *place)
         return replace(reads, min_reads=min_reads, max_reads=max_reads, random_state=random_state)
     require(
         table is not None,

@@ -28,6 +28,8 @@ ICOFeatures = SemanticType("ICOFeatures", variant_of=SampleData.field["type"])
 KmerPredictions = SemanticType("KmerPredictions", variant_of=SampleData.field["type"])
 KmerFeatureClassifier = SemanticType("KmerFeatureClassifier")
 KmerSequenceClassifier = SemanticType("KmerSequenceClassifier")
+KmerShardCounts = SemanticType("KmerShardCounts")
+KmerShardProfile = SemanticType("KmerShardProfile")
 
 plugin.register_semantic_types(
     KmerEmbeddingModel,
@@ -37,6 +39,8 @@ plugin.register_semantic_types(
     KmerPredictions,
     KmerFeatureClassifier,
     KmerSequenceClassifier,
+    KmerShardCounts,
+    KmerShardProfile,
 )
 
 FEATURE_SEQUENCES = FeatureData[Sequence | RNASequence | AlignedSequence | AlignedRNASequence]

@@ -45,7 +45,7 @@ def read_features(path: Path) -> NamedSequences:
 
 
 def _line_blocks(file: BufferedIOBase, lines: int) -> Iterator[tuple[np.ndarray, ...]]:
-    """Blocks of whole records of `lines` lines, with each line's start and end in a row a record."""
+    """Blocks of whole records of `lines` lines, with the lines' starts and ends, a row a record."""
     rest = np.empty(0, np.uint8)
     finished = False
     while not finished:

@@ -10,7 +10,7 @@ from .codes import AMBIGUOUS, BASE_CODES, check_kmer_size
 
 
 class Ragged(NamedTuple):
-    """Some uint32 values for each sequence: sequence `i` has `values[offsets[i]:offsets[i + 1]]`."""
+    """Lists of uint32 values: sequence `i` has `values[offsets[i]:offsets[i + 1]]`."""
 
     values: np.ndarray
     offsets: np.ndarray

@@ -5,11 +5,9 @@ import numpy as np
 import pandas as pd
 from q2_types.feature_data import FeatureData
 from q2_types.feature_table import FeatureTable, Frequency
-from q2_types.sample_data import SampleData
-from qiime2.plugin import Choices, Str, TypeMatch
+from qiime2.plugin import TypeMatch
 
 from ...features.records import Embedding
-from ...features.space import POOLINGS
 from ...features.stats import with_absent
 from ...sequences.source import SequenceSource
 from ...skipgram.model import KmerModel
@@ -18,22 +16,17 @@ from ..fields import (
     EMBEDDINGS,
     MODEL,
     N_JOBS,
+    POOLING,
     POSITIVE,
     RANDOM_STATE,
     REFERENCE,
+    SAMPLE_EMBEDDING,
     SAMPLE_STATS,
     SAMPLES,
     WEIGHTING,
 )
 from ..registry import Field, method
 from ..types import FEATURE_SEQUENCES, KmerEmbedding, KmerStats
-
-POOLING = Field(
-    Str % Choices(*POOLINGS),
-    "How a sample's k-mers are combined. `mean` is the paper's equation, and can be pooled "
-    "further. `log` weights each distinct k-mer by log(1 + count), which lets rare organisms "
-    "show and classifies better. By default the reference's value, or else mean.",
-)
 
 
 @method(
@@ -95,7 +88,7 @@ def embed_sequences(
         "n_jobs": N_JOBS,
     },
     outputs={
-        "embedding": Field(SampleData[KmerEmbedding], "A vector for each sample."),
+        "embedding": SAMPLE_EMBEDDING,
         "stats": SAMPLE_STATS,
     },
     cite=["woloszynek2019"],

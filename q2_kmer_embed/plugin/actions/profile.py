@@ -2,39 +2,23 @@
 
 import biom
 import pandas as pd
-from q2_types.feature_table import FeatureTable, Frequency
-from q2_types.sample_data import SampleData
-from qiime2.plugin import Choices, Int, Range, Str
 
 from ...features.records import IcoFeatures
-from ...features.space import SCALINGS
 from ...sequences.source import SequenceSource
-from ..fields import DEPTH, N_JOBS, RANDOM_STATE, SAMPLE_STATS, SAMPLES
+from ..fields import (
+    DEPTH,
+    ICO,
+    ICO_KMER_SIZE,
+    KMER_SIZE,
+    KMER_TABLE,
+    N_JOBS,
+    RANDOM_STATE,
+    SAMPLE_STATS,
+    SAMPLES,
+    SCALING,
+)
 from ..formats.features import biom_table
-from ..registry import Field, method
-from ..types import ICOFeatures
-
-KMER_SIZE = Field(
-    Int % Range(1, 15, inclusive_end=True),
-    "The length of the k-mers to count. Longer ones tell close organisms apart, and make a "
-    "table up to four times as wide with each step; 6 to 8 suit most studies.",
-)
-KMER_TABLE = Field(
-    FeatureTable[Frequency],
-    "Counts of each k-mer and its reverse complement, under the alphabetically first of the two.",
-)
-ICO_KMER_SIZE = Field(
-    Int % Range(2, 10, inclusive_end=True),
-    "The length of the k-mers behind ICO: 476 features at 4, 11,636 at 6 and 251,348 at 8. "
-    "Raise it for deep shotgun samples, and lower it for shallow ones.",
-)
-SCALING = Field(
-    Str % Choices(*SCALINGS),
-    "Min-max scaling within each sample. `block` scales each kind of feature and head length "
-    "apart, as the authors' program does; `vector` scales all together, as their text reads; "
-    "choose `none` for the raw values.",
-)
-ICO = Field(SampleData[ICOFeatures], "An ICO vector for each sample.")
+from ..registry import method
 
 
 @method(

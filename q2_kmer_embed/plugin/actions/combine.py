@@ -1,0 +1,81 @@
+"""Pooling, merging and filtering embeddings and ICO features."""
+
+from dataclasses import replace
+
+import qiime2
+from q2_types.sample_data import SampleData
+from qiime2.plugin import Bool, List, Metadata, Str, TypeMatch
+
+from ...features import combining
+from ...features.records import Embedding
+from ..fields import EMBEDDINGS
+from ..formats.features import AnyVectors
+from ..labels import LABELS, label_columns
+from ..registry import Field, method
+from ..types import ICOFeatures
+
+_POOLED = TypeMatch(EMBEDDINGS)
+_MERGED, _FILTERED = (TypeMatch([*EMBEDDINGS, SampleData[ICOFeatures]]) for _ in range(2))
+
+
+@method(
+    "Pool an embedding by group",
+    "Make one vector for each group of sequences or samples, such as a cluster or a body site, "
+    "from all the k-mers of its members.",
+    inputs={"embedding": Field(_POOLED, "Sequence or sample vectors, made with mean pooling.")},
+    parameters={
+        "groups": Field(
+            LABELS["groups"].type,
+            "The group of each id. Ids with an empty cell are left out.",
+        ),
+        "missing_samples": LABELS["missing_samples"],
+        "keep_spellings": LABELS["keep_spellings"],
+    },
+    outputs={"pooled": Field(_POOLED, "A vector for each group, in the same space.")},
+    cite=["woloszynek2019"],
+)
+def pool(
+    embedding: Embedding,
+    groups: qiime2.MetadataColumn,
+    missing_samples: str = "error",
+    keep_spellings: bool = False,
+) -> Embedding:
+    columns = label_columns(groups, None, missing_samples, keep_spellings)
+    known, left_out = columns.known(embedding.ids)
+    return replace(combining.pool(embedding, known), dropped=left_out)
+
+
+@method(
+    "Merge embeddings or ICO features",
+    "Join embeddings that lie in one space, or ICO features with the same settings.",
+    inputs={"features": Field(List[_MERGED], "The artifacts to join, with no id in two of them.")},
+    parameters={},
+    outputs={"merged": Field(_MERGED, "All of their rows.")},
+)
+def merge(features: AnyVectors) -> AnyVectors:
+    # QIIME 2 annotates a list of artifacts with the view of one.
+    return AnyVectors(combining.merge([view.record for view in features]))  # type: ignore[attr-defined]
+
+
+@method(
+    "Filter an embedding or ICO features",
+    "Keep the sequences or samples that the metadata selects. Their vectors do not change.",
+    inputs={"features": Field(_FILTERED, "The vectors to filter.")},
+    parameters={
+        "metadata": Field(Metadata, "The ids to keep."),
+        "where": Field(
+            Str,
+            "An SQLite WHERE clause, such as \"[body-site]='gut'\". Give it to select only the "
+            "ids of the metadata that meet it.",
+        ),
+        "exclude_ids": Field(Bool, "Set this to drop the selected ids and keep the others."),
+    },
+    outputs={"filtered": Field(_FILTERED, "The rows that were kept.")},
+)
+def filter(
+    features: AnyVectors,
+    metadata: qiime2.Metadata,
+    where: str | None = None,
+    exclude_ids: bool = False,
+) -> AnyVectors:
+    return AnyVectors(combining.filter_ids(features.record, metadata.get_ids(where), exclude_ids))

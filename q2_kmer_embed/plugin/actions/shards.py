@@ -1,0 +1,170 @@
+"""`profile-reads`, and the three steps that it spreads over a cluster."""
+
+import biom
+import pandas as pd
+from qiime2.plugin import List
+
+from ...features.records import Embedding, IcoFeatures
+from ...features.shard_records import ShardCounts, ShardProfile
+from ...features.space import IcoSettings
+from ...sequences.source import SequenceSource
+from ...skipgram.model import KmerModel
+from .. import fields
+from ..fields import DEPTH, MODEL, N_JOBS, POSITIVE, RANDOM_STATE, REFERENCE, WEIGHTING
+from ..formats.features import biom_table
+from ..registry import Field, method, pipeline
+from ..types import READS, KmerShardCounts, KmerShardProfile
+
+_STEP = "A step of `profile-reads`, which you run yourself only to schedule shards by hand."
+_READS = {"sequences": Field(READS, "Demultiplexed reads."), "model": MODEL}
+_N_SHARDS = Field(
+    POSITIVE,
+    "The number of parts that the samples are dealt into. With a parallel configuration they run "
+    "at once, so use about as many as there are workers; the result is the same.",
+)
+_PLACE = {
+    "shard": Field(POSITIVE, "Which shard to read, from 1 to n_shards."),
+    "n_shards": _N_SHARDS,
+}
+_COUNTING = {**WEIGHTING, **DEPTH, "random_state": RANDOM_STATE, "n_jobs": N_JOBS}
+_PROFILING = {
+    "pooling": fields.POOLING,
+    "kmer_size": fields.KMER_SIZE,
+    "ico_kmer_size": fields.ICO_KMER_SIZE,
+    "scaling": fields.SCALING,
+}
+_RESULTS = {
+    "embedding": fields.SAMPLE_EMBEDDING,
+    "kmer_table": fields.KMER_TABLE,
+    "ico": fields.ICO,
+    "stats": fields.SAMPLE_STATS,
+}
+
+
+@method(
+    "Count one shard's k-mers",
+    f"Count the model's k-mers in one shard of the samples, for the study's frequencies. {_STEP}",
+    inputs=_READS,
+    parameters={**_PLACE, **_COUNTING},
+    outputs={"counts": Field(KmerShardCounts, "The shard's counts, for `profile-shard`.")},
+)
+def count_shard(
+    sequences: SequenceSource,
+    model: KmerModel = None,
+    shard: int = 1,
+    n_shards: int = 1,
+    smoothing: float | None = None,
+    orientation: str | None = None,
+    min_reads: int = 1,
+    max_reads: int | None = None,
+    random_state: int = 0,
+    n_jobs: int = 1,
+) -> ShardCounts:
+    from ...features.embedding import study_counts
+    from ...features.lookup import ModelLookup
+    from ..inputs import model_and_space, open_samples
+
+    model, space = model_and_space(
+        model, None, smoothing=smoothing, orientation=orientation, max_reads=max_reads
+    )
+    samples = open_samples(sequences, None, min_reads, max_reads, random_state, (shard, n_shards))
+    counts, _ = study_counts(samples, ModelLookup(model, space.orientation), n_jobs)
+    return ShardCounts(shard, n_shards, space, counts)
+
+
+@method(
+    "Profile one shard",
+    f"Compute the embedding, k-mer counts and ICO of one shard of the samples. {_STEP}",
+    inputs={
+        **_READS,
+        "reference": REFERENCE,
+        "counts": Field(
+            List[KmerShardCounts],
+            "The results of `count-shard` for all shards. They are not needed with a `reference` "
+            "or with log pooling.",
+        ),
+    },
+    parameters={**_PLACE, **_PROFILING, **_COUNTING},
+    outputs={"profile": Field(KmerShardProfile, "The shard's features, for `merge-shards`.")},
+)
+def profile_shard(
+    sequences: SequenceSource,
+    model: KmerModel = None,
+    reference: Embedding = None,
+    counts: ShardCounts = None,
+    shard: int = 1,
+    n_shards: int = 1,
+    pooling: str | None = None,
+    kmer_size: int = 6,
+    ico_kmer_size: int = 6,
+    scaling: str = "block",
+    smoothing: float | None = None,
+    orientation: str | None = None,
+    min_reads: int = 1,
+    max_reads: int | None = None,
+    random_state: int = 0,
+    n_jobs: int = 1,
+) -> ShardProfile:
+    from ...features import shards
+    from ..inputs import model_and_space, open_samples
+
+    given = {"smoothing": smoothing, "orientation": orientation, "pooling": pooling}
+    model, space = model_and_space(model, reference, max_reads=max_reads, **given)
+    # QIIME 2 annotates a list of artifacts with the view of one.
+    space = shards.study_space(space, counts or [])  # type: ignore[arg-type]
+    place, settings = (shard, n_shards), IcoSettings(ico_kmer_size, scaling, space.max_reads)
+    samples = open_samples(sequences, None, min_reads, space.max_reads, random_state, place)
+    return shards.profile_shard(samples, place, model, space, kmer_size, settings, n_jobs)
+
+
+@method(
+    "Merge the shards of a study",
+    f"Join the profiles of all shards into the results of one run. {_STEP}",
+    inputs={"profiles": Field(List[KmerShardProfile], "The results of `profile-shard`.")},
+    parameters={},
+    outputs=_RESULTS,
+)
+def merge_shards(profiles: ShardProfile) -> (Embedding, biom.Table, IcoFeatures, pd.DataFrame):
+    from ...features import shards
+
+    embedding, counts, ico, stats = shards.merge_shards(profiles)  # type: ignore[arg-type]
+    return embedding, biom_table(counts), ico, stats
+
+
+@pipeline(
+    "Profile reads, in shards",
+    "Compute the embedding, the k-mer table and the ICO features of demultiplexed reads, in "
+    "shards that QIIME 2 can spread over a cluster. The results equal those of `embed-samples`, "
+    "`count-kmers` and `compute-ico`.",
+    inputs={**_READS, "reference": REFERENCE},
+    parameters={"n_shards": _N_SHARDS, **_PROFILING, **_COUNTING},
+    outputs=_RESULTS,
+    cite=["woloszynek2019", "ding2015"],
+)
+def profile_reads(  # type: ignore[no-untyped-def]
+    ctx,
+    sequences,
+    model=None,
+    reference=None,
+    n_shards=1,
+    pooling=None,
+    kmer_size=6,
+    ico_kmer_size=6,
+    scaling="block",
+    smoothing=None,
+    orientation=None,
+    min_reads=1,
+    max_reads=None,
+    random_state=0,
+    n_jobs=1,
+):
+    given = dict(locals())
+
+    def each_shard(action, names, **more):  # type: ignore[no-untyped-def]
+        run = ctx.get_action("kmer_embed", action)
+        arguments = {name: given[name] for name in (*_READS, "n_shards", *_COUNTING, *names)}
+        return [run(shard=number + 1, **arguments, **more)[0] for number in range(n_shards)]
+
+    counts = each_shard("count_shard", ()) if reference is None and pooling != "log" else None
+    profiles = each_shard("profile_shard", ("reference", *_PROFILING), counts=counts)
+    return tuple(ctx.get_action("kmer_embed", "merge_shards")(profiles=profiles))

@@ -1,0 +1,61 @@
+"""Pooling, merging and filtering."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+import qiime2
+from qiime2.plugins import kmer_embed
+
+from helpers import as_table, column, frame, toy_model, toy_study
+
+methods = kmer_embed.methods
+GROUPS = {"s0": 1, "s1": 2, "s2": 1, "s3": 2, "s4": np.nan}
+METADATA = qiime2.Metadata(column(GROUPS).to_dataframe())
+
+
+@pytest.fixture(scope="module")
+def study():
+    rng = np.random.default_rng(2)
+    genes, reads = toy_study(rng)
+    model = qiime2.Artifact.import_data("KmerEmbeddingModel", toy_model(rng, genes))
+
+    def embed(reads=reads, **settings):
+        return methods.embed_samples(**as_table(reads), model=model, **settings).embedding
+
+    ico = methods.compute_ico(**as_table(reads), kmer_size=3).ico
+    return SimpleNamespace(reads=reads, embed=embed, embedding=embed(), ico=ico)
+
+
+def test_a_pool_is_the_embedding_of_all_its_reads(study):
+    denoised, reads = methods.denoise(study.embedding).denoised, study.reads
+    together = {"1": reads["s0"] + reads["s2"], "2": reads["s1"] + reads["s3"]}
+    pooled = methods.pool(denoised, column(GROUPS)).pooled
+    assert pooled.type == denoised.type
+    expected = frame(study.embed(together, reference=denoised))
+    pd.testing.assert_frame_equal(frame(pooled), expected, rtol=1e-4, atol=1e-9)
+
+
+def test_logs_cannot_be_pooled(study):
+    with pytest.raises(ValueError, match="log-pooled"):
+        methods.pool(study.embed(pooling="log"), column(GROUPS))
+
+
+@pytest.mark.parametrize("kind", ["embedding", "ico"])
+def test_merging_undoes_filtering(study, kind):
+    whole = getattr(study, kind)
+    parts = [methods.filter(whole, METADATA, "label=1", flag).filtered for flag in (False, True)]
+    assert list(frame(parts[0]).index) == ["s0", "s2"]
+    merged = methods.merge(parts).merged
+    assert merged.type == whole.type
+    assert frame(merged).sort_index().equals(frame(whole))
+
+
+def test_what_cannot_be_merged_or_filtered_is_refused(study):
+    with pytest.raises(ValueError, match="5 ids are in more than one input"):
+        methods.merge([study.ico, study.ico])
+    with pytest.raises(ValueError, match="differ in the k-mer frequencies"):
+        methods.merge([study.embedding, study.embed({"new": study.reads["s0"]})])
+    with pytest.raises(ValueError, match="keeps none of the 5 ids"):
+        methods.filter(study.ico, METADATA, "label=3")
