@@ -82,6 +82,7 @@ class OpenPage:
         if selector:
             self.tab.locator(selector).screenshot(path=path, style="nav { display: none }")
         else:
+            self.tab.evaluate("scrollTo(0, 0)")
             self.tab.screenshot(path=path, full_page=True)
 
 

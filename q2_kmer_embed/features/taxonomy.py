@@ -36,18 +36,23 @@ def _parse(lineage: str) -> list[str | None]:
     return names
 
 
+def require_taxa(lineages: pd.Series, ids: Sequence[str]) -> None:
+    """Refuse a taxonomy that names none of these features."""
+    require(
+        any(any(_parse(text)) for text in lineages.reindex(list(ids)).dropna()),
+        f"The taxonomy has a name for none of the features (such as {examples(ids)}). "
+        "Pass the taxonomy that was assigned to these sequences.",
+    )
+
+
 def split_ranks(lineages: pd.Series, ids: Sequence[str]) -> pd.DataFrame:
     """The names of these features at each rank in use, with None where there is no name.
 
     `lineages` has a string such as `k__Bacteria; p__Firmicutes` for each feature id. A name's rank
     comes from its prefix, or else from its position. Features that it lacks have no names.
     """
+    require_taxa(lineages, ids)
     wanted = lineages.reindex(list(ids))
-    require(
-        wanted.notna().any(),
-        f"The taxonomy has none of the features (such as {examples(ids)}). "
-        "Pass the taxonomy that was assigned to these sequences.",
-    )
     codes, distinct = pd.factorize(wanted.fillna(""))
     names = pd.DataFrame([_parse(text) for text in distinct], columns=RANKS, dtype=object)
     return names.dropna(axis=1, how="all").take(codes).set_axis(wanted.index)

@@ -11,9 +11,6 @@ sample lacks are the remainder. Under mean pooling this is the exact sum over se
 
 Centre the values on the training mean where there is one, so that a contribution says how a
 sample differs from a typical one.
-
-`explain` calls one function for each kind of classifier, which ends in `share_out`. That of a
-sequence classifier is `auto.attribution.attribute_samples(classifier, samples, known, n_jobs)`.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence

@@ -5,34 +5,42 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from ..features.lookup import KMERS, N_MEASURES, ModelLookup
+from ..features.lookup import KMERS, N_MEASURES, ModelLookup, check_fit
 from ..features.space import Space, kind_of
 from ..features.stats import kept_rows, sample_stats
-from ..sequences.samples import TableSamples
+from ..sequences.dereplicate import dereplicate
+from ..sequences.samples import Samples
 from ..skipgram.model import KmerModel
+from ..support.errors import require
 from ..support.threads import thread_map
 from .attribution import Attribution, Terms, share_out
 from .lasso.records import LassoFit
 from .records import FeatureClassifier
 
 
-def explainable(classifier: FeatureClassifier) -> tuple[LassoFit, Space]:
+def explainable(classifier: FeatureClassifier, model: KmerModel) -> tuple[LassoFit, Space]:
     """The lasso and its space, or the reason why the scores are no sum over sequences."""
-    model, origin = classifier.model, classifier.origin
-    if isinstance(model, LassoFit) and isinstance(origin, Space):
-        return model, origin
-    cause = f"was fitted to {kind_of(origin)}" if isinstance(model, LassoFit) else "is not linear"
-    raise ValueError(
-        f"This classifier {cause}, so its predictions cannot be traced back to sequences. "
-        "`qiime kmer-embed report` lists the features that it selected. For a classifier that can "
-        "be explained, use `classify-samples`, or `classify-lasso` on an embedding."
+    lasso, space = classifier.model, classifier.origin
+    if not (isinstance(lasso, LassoFit) and isinstance(space, Space)):
+        linear = isinstance(lasso, LassoFit)
+        cause = f"was fitted to {kind_of(space)}" if linear else "is not linear"
+        raise ValueError(
+            f"This classifier {cause}, so its predictions cannot be traced back to sequences. "
+            "`qiime kmer-embed report` lists the features that it selected. For a classifier that "
+            "can be explained, use `classify-samples`, or `classify-lasso` on an embedding."
+        )
+    require(
+        space.model == model.fingerprint,
+        f"The classifier's embedding was made with another model (fingerprint {space.model}, not "
+        f"{model.fingerprint}). Pass that one as `model`, or none if it was the packaged one.",
     )
+    return lasso, space
 
 
 def attribute_lasso(
     classifier: FeatureClassifier,
     model: KmerModel,
-    table: TableSamples,
+    samples: Samples,
     known: Mapping[str, str],
     n_jobs: int,
 ) -> tuple[Attribution, pd.DataFrame]:
@@ -41,11 +49,12 @@ def attribute_lasso(
     A sample's vector is a mean of k-mer vectors under either pooling, so weighting, denoising and
     centring each k-mer's vector does the same to the sample's.
     """
-    lasso, space = explainable(classifier)
+    lasso, space = explainable(classifier, model)
+    table = dereplicate(samples, n_jobs)
     lookup, batch = ModelLookup(model, space.orientation), table.sequences.batch
     looked = thread_map(lambda x: lookup.rows(batch.take(x)).measures, batch.pieces(), n_jobs)
     measures = table.counts @ np.concatenate([np.empty((0, N_MEASURES)), *looked])
-    lookup.check_fit(measures)
+    check_fit(measures)
     stats = sample_stats(table.ids, table.depths, measures[:, KMERS], table.min_reads)
     stats = lookup.describe(stats, measures)
 

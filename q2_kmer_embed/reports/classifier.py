@@ -5,11 +5,13 @@ from pathlib import Path
 import pandas as pd
 
 from ..features.space import IcoSettings, Space, kind_of
+from ..learning.auto.records import SequenceClassifier
 from ..learning.lasso.records import LassoFit
 from ..learning.metrics import balanced_accuracy
 from ..learning.records import FeatureClassifier
 from ..learning.validation import Validation
 from .accuracy import accuracy_section, left_out_blocks
+from .comparison import comparison_sections
 from .dectico import dectico_sections
 from .fit import fit_chart, fit_warnings
 from .lasso import lasso_sections
@@ -62,7 +64,7 @@ def _fit(classifier: FeatureClassifier) -> pd.Series | None:
     return None if classifier.fit is None else pd.Series(classifier.fit, ids)
 
 
-def _features_section(classifier: FeatureClassifier) -> Section:
+def _input_section(classifier: FeatureClassifier) -> Section:
     origin = classifier.origin
     facts: dict[str, object] = {"Trained on": kind_of(origin), "Features": len(classifier.names)}
     if isinstance(origin, Space):
@@ -80,24 +82,23 @@ def _features_section(classifier: FeatureClassifier) -> Section:
     return Section("Input", [Facts(facts) if fit is None else Row([Facts(facts), fit_chart(fit)])])
 
 
-def _learner_sections(classifier: FeatureClassifier) -> list[Section]:
-    if isinstance(classifier.model, LassoFit):
-        own = lasso_sections(classifier.model, classifier.names, classifier.classes)
-    else:
-        own = dectico_sections(classifier)
-    return [*own, _features_section(classifier)]
-
-
-def write_report(output_dir: str | Path, classifier: FeatureClassifier) -> None:
+def write_report(
+    output_dir: str | Path, classifier: FeatureClassifier | SequenceClassifier
+) -> None:
     validation = classifier.validation
-    notes = [*fit_warnings(_fit(classifier)), *_cautions(validation)]
+    notes = _cautions(validation)
+    if isinstance(classifier, SequenceClassifier):
+        own = comparison_sections(classifier)
+    else:
+        notes = [*fit_warnings(_fit(classifier)), *notes]
+        if isinstance(classifier.model, LassoFit):
+            own = lasso_sections(classifier.model, classifier.names, classifier.classes)
+        else:
+            own = dectico_sections(classifier)
+        own.append(_input_section(classifier))
     write_page(
         output_dir,
         f"Classifier of {validation.column}",
-        "Every accuracy here comes from samples that were held out of training.",
-        [
-            accuracy_section(validation.predictions, notes),
-            *_learner_sections(classifier),
-            _validation_section(validation),
-        ],
+        "The accuracy was measured on samples that were held out of training.",
+        [accuracy_section(validation.predictions, notes), *own, _validation_section(validation)],
     )

@@ -1,6 +1,6 @@
 """The part of an explanation that is about classes: their taxa, sequences and k-mers (Fig 8)."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -34,42 +34,39 @@ def _bars(top: pd.DataFrame, labels: pd.Series | None = None) -> Figure:
     effect = top["effect"] if labels is None else top["effect"].set_axis(labels[top.index])
     enriched = top["enriched"].to_numpy()
     more, less = effect[enriched].head(_ENRICHED), effect[~enriched].head(_DEPLETED)
-    sides = [more.to_frame("more abundant here"), less.to_frame("less abundant here")]
+    sides = [more.to_frame("abundant here"), less.to_frame("scarce here")]
     return charts.bars(pd.concat(sides), _EFFECT, stacked=True).styled(legend=_ABOVE)
 
 
-def _overview(taxa: Drivers, tops: Mapping[str, pd.DataFrame], rank: str) -> list[Block]:
-    each = int(np.clip(24 // len(tops), 2, 8))
+def _overview(taxa: Drivers, classes: Sequence[str], rank: str) -> list[Block]:
+    tops = _tops(taxa)
+    each = int(np.clip(20 // len(tops), 2, 8))
     leading = [top.index[top["enriched"]][:each] for top in tops.values()]
     rows = list(dict.fromkeys(taxon for taxa in leading for taxon in taxa))
-    if len(tops) < 3 or not rows:
+    if len(tops) < 2 or not rows:
         return []
-    effect = taxa.effect.loc[rows].where(taxa.inside > taxa.outside).rename_axis(rank)
-    reading = (
-        "The leading taxa of each class. A taxon has a cell for each class in which it is more "
-        "abundant than in the rest: red favours that class, and blue counts against it."
-    )
-    figure = charts.heatmap(effect, "", "", "Effect")
-    figure.traces[0].update(colorscale=charts.DIVERGING, zmid=0)
+    favoured = (taxa.inside > taxa.outside) & (taxa.effect > 0)
+    effect = taxa.effect.where(favoured).loc[rows].rename_axis(rank)
+    # Classes keep their colours throughout the page, even where some have no sample.
+    figure = charts.bars(effect.reindex(columns=list(classes)), _EFFECT, stacked=True)
+    reading = "The taxa that most favour each class by being more abundant in it than in the rest."
     return [Chart("Leading taxa of all classes", reading, figure, effect)]
 
 
-def _taxon_charts(sequences: Drivers, ranks: pd.DataFrame) -> tuple[list[Block], Chart]:
-    main = main_rank(ranks)
-    taxa = {rank: sequences.grouped(taxon_labels(ranks, rank)) for rank in ranks.columns[::-1]}
-    tops = {rank: _tops(taxa[rank]) for rank in [main, *taxa]}
+def _taxon_chart(sequences: Drivers, ranks: pd.DataFrame) -> Chart:
+    order = dict.fromkeys([main_rank(ranks), *ranks.columns[::-1]])
+    tops = {rank: _tops(sequences.grouped(taxon_labels(ranks, rank))) for rank in order}
     menus = {
         name: Switch("Rank", {rank: _bars(top[name]) for rank, top in tops.items()})
         for name in sequences.effect
     }
     data = pd.concat({rank: _stacked(top, "class", "taxon") for rank, top in tops.items()})
-    chart = Chart(
+    return Chart(
         "Top taxa",
         "The taxa that raise the class's score most, by being abundant in it or by being scarce.",
         Switch("Class", menus),
         data.rename_axis(["rank", "class", "taxon"]),
     )
-    return _overview(taxa[main], tops[main], main), chart
 
 
 def _sequence_chart(attribution: Attribution, sequences: Drivers, taxa: pd.Series | None) -> Chart:
@@ -116,7 +113,7 @@ def _map(places: pd.DataFrame, legend: str) -> Figure:
         taxa,
     )
     trace = figure.traces[0]
-    trace["marker"]["size"] = 4 + 16 * np.sqrt(places["share"].to_numpy())
+    trace["marker"] |= {"size": 3 + 16 * np.sqrt(places["share"]), "line": {"width": 0}}
     trace["hovertemplate"] = "%{hovertext}<br>at %{x}<extra></extra>"
     for group in trace["split"]["groups"]:
         group["marker"]["symbol"] = "circle"
@@ -153,7 +150,7 @@ def _kmer_charts(
         if len(leading := top.index[top["enriched"]][:_LOCATED]):
             found = locate_kmers(finders, batch, sequences.inside[name].to_numpy(), leading)
             if len(found):
-                places[name] = _places(found, owners, found["position"].max() // 200 + 1)
+                places[name] = _places(found, owners, found["position"].max() // 100 + 1)
     if places:
         legend = "sequence" if taxa is None else str(taxa.name)
         blocks.append(
@@ -185,7 +182,7 @@ def drivers_section(attribution: Attribution, ranks: pd.DataFrame | None) -> Sec
     taxa = None if ranks is None else taxon_labels(ranks, main_rank(ranks))
     blocks: list[Block] = [_sequence_chart(attribution, sequences, taxa)]
     if ranks is not None:
-        overview, chart = _taxon_charts(sequences, ranks)
-        blocks = [*overview, Row([chart, *blocks])]
+        overview = _overview(sequences.grouped(taxa), attribution.classes, main_rank(ranks))
+        blocks = [*overview, Row([_taxon_chart(sequences, ranks), *blocks])]
     kmers = _kmer_charts(attribution, sequences, taxa)
     return Section("What drives each class", [meaning, *blocks, *kmers])

@@ -9,6 +9,7 @@ import pandas as pd
 
 from ..features.stats import dropped
 from ..learning.attribution import Attribution, entries
+from ..learning.auto.predict import TRANSFER
 from ..learning.calibration import softmax
 from ..learning.labels import LabelColumns
 from ..learning.validation import Validation
@@ -22,8 +23,13 @@ from .trajectory import sample_charts
 
 @dataclass(frozen=True, eq=False)
 class Truth:
-    """The known classes, a sentence on their source, and training samples' held-out predictions."""
+    """What is known of the samples' classes.
 
+    `column` is what the classifier predicts, `source` is a sentence on where `classes` come from,
+    and `held_out` has the cross-validated predictions if these are the training samples.
+    """
+
+    column: str
     classes: Mapping[str, str]
     source: str
     held_out: Mapping[str, str]
@@ -35,20 +41,17 @@ class Truth:
         """From the user's column, or else from training if these are the training samples."""
         trained, given = validation.predictions, set(ids)
         # Another cohort may reuse a few ids, so a partial overlap proves nothing.
-        studied = {*trained.index, *validation.left_out}
-        same = not given.isdisjoint(trained.index) and (given <= studied or given >= studied)
-        held_out = trained["prediction"].to_dict() if same else {}
-        if columns is None and same:
-            source = "These samples have the ids of training samples, so their classes are those "
-            return cls(trained["truth"].to_dict(), source + "of training.", held_out)
-        if columns is None:
-            return cls({}, "No `metadata` was given, so no true class is known.", held_out)
-        classes, column = columns.known(ids)[0], columns.labels.name
-        foreign = foreign_classes(set(classes.values()), validation.classes, str(column))
-        source = f"The true classes come from '{column}'."
-        if foreign:
-            source += f" The classifier has no class for {examples(foreign)}."
-        return cls(classes, source, held_out)
+        same = given <= {*trained.index, *validation.left_out} or given >= set(trained.index)
+        trained = trained[trained.index.isin(given) & same]
+        classes, source = trained["truth"].to_dict(), "The true classes are those of training."
+        if columns is not None:
+            classes, column = columns.known(ids)[0], str(columns.labels.name)
+            source = f"The true classes come from '{column}'."
+            if foreign := foreign_classes(set(classes.values()), validation.classes, column):
+                source += f" The classifier has no class for {examples(foreign)}."
+        elif not classes:
+            source = "No `metadata` was given, so no true class is known."
+        return cls(validation.column, classes, source, trained["prediction"].to_dict())
 
 
 def _decisions(attribution: Attribution, truth: Truth) -> pd.DataFrame:
@@ -113,7 +116,8 @@ def _overview(attribution: Attribution, decisions: pd.DataFrame, truth: Truth) -
         wrong = int(_wrong(decisions, "prediction").sum())
         figures.append(Headline("Misclassified", wrong, f"of {known:,} with a known class"))
     if truth.held_out:
-        source += " The classifier has seen these samples, so take its accuracy from `report`."
+        source += " By their ids the classifier was trained on these samples, so take its accuracy"
+        source += " from `report`."
     if not decisions["truth"].isin(attribution.classes).all():
         source += " A sample without a known class counts for its predicted one."
     return [Headlines(figures), Note(source)]
@@ -122,7 +126,6 @@ def _overview(attribution: Attribution, decisions: pd.DataFrame, truth: Truth) -
 def write_explanation(
     output_dir: str | Path,
     attribution: Attribution,
-    column: str,
     truth: Truth,
     ranks: pd.DataFrame | None,
     stats: pd.DataFrame,
@@ -135,6 +138,10 @@ def write_explanation(
     overview = [*_overview(attribution, decisions, truth), *fit_warnings(fit)]
     if ranks is not None and (unnamed := int(ranks.isna().all(axis=1).sum())):
         overview.append(Note(f"Sequences without a taxon, shown as Unassigned: {unnamed:,}."))
+    if "predicted_by" in stats and (moved := int((stats["predicted_by"] == TRANSFER).sum())):
+        overview.append(
+            Note(f"Samples explained by the transfer model, as in `predict-samples`: {moved:,}.")
+        )
     menu = _menu(decisions, [name for name in wanted if name in decisions.index], max_samples)
     picking = "Misclassified samples come first in the menu."
     if len(menu) < len(decisions):
@@ -150,7 +157,7 @@ def write_explanation(
     )
     write_page(
         output_dir,
-        f"Explanation of {column}",
+        f"Explanation of {truth.column}",
         "The sequences, taxa and k-mers behind the classifier's predictions.",
         [
             Section("Overview", overview),

@@ -51,9 +51,7 @@ class Figure:
             place = {"x0": x, "x1": x, "y0": 0, "y1": 1, "yref": "paper"}
         else:
             place = {"y0": y, "y1": y, "x0": 0, "x1": 1, "xref": "paper"}
-        text = {"text": label, "font": {"size": 11}, "textposition": "end", "textangle": 0}
-        anchor = {"xanchor": "center" if y is None else "right", "yanchor": "bottom"}
-        line = {"type": "line", "line": GUIDE_LINE, "label": text | anchor, **place}
+        line = {"type": "line", "line": GUIDE_LINE, "caption": label, **place}
         return self.styled(shapes=[*self.layout.get("shapes", []), line])
 
 

@@ -121,7 +121,10 @@ class _Sample:
         top = self.strongest[:_BARS]
         lead = pd.Series(self.lead[top], self.names[top])
         data = pd.DataFrame({"name": lead.index, "contribution": self.lead[top]})
-        return charts.bars(lead, self.lead_title), data
+        figure = charts.bars(lead, self.lead_title)
+        sides = [[0, charts.colour(self.first)], [1, charts.colour(self.second)]]
+        figure.traces[0]["marker"]["colorscale"] = sides
+        return figure, data
 
     def features(self) -> tuple[Figure, pd.DataFrame]:
         parts = self.attribution.features_between(self.row, self.first, self.second, _FEATURES)

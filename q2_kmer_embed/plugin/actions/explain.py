@@ -1,19 +1,22 @@
 """Tracing predictions back to sequences, taxa and k-mers."""
 
+from functools import partial
+
 import biom
 import pandas as pd
 import qiime2
 from q2_types.feature_data import FeatureData, Taxonomy
-from qiime2.plugin import List, Str
+from qiime2.plugin import Bool, List, Str
 
 from ...learning.records import FeatureClassifier
 from ...sequences.source import SequenceSource
 from ...skipgram.model import KmerModel
 from ...support.errors import examples, require
 from ..fields import DEPTH, N_JOBS, POSITIVE, RANDOM_STATE, SAMPLES
+from ..formats.any_classifier import AnyClassifier
 from ..labels import LABELS, label_columns
 from ..registry import Field, visualizer
-from ..types import KmerEmbeddingModel, KmerFeatureClassifier
+from ..types import KmerEmbeddingModel, KmerFeatureClassifier, KmerSequenceClassifier
 
 
 @visualizer(
@@ -22,14 +25,14 @@ from ..types import KmerEmbeddingModel, KmerFeatureClassifier
     "the reads of a single sample add up to its prediction.",
     inputs={
         "classifier": Field(
-            KmerFeatureClassifier,
+            KmerFeatureClassifier | KmerSequenceClassifier,
             "A classifier from `classify-samples`, or a lasso that was fitted to an embedding.",
         ),
         **SAMPLES,
         "model": Field(
             KmerEmbeddingModel,
-            "The model behind a lasso's embedding. Leave it out if that was the packaged one, and "
-            "for a classifier from `classify-samples`.",
+            "The model behind a lasso's embedding. Leave it out if that was the packaged one. A "
+            "classifier from `classify-samples` always uses its own.",
         ),
         "taxonomy": Field(
             FeatureData[Taxonomy],
@@ -56,11 +59,16 @@ from ..types import KmerEmbeddingModel, KmerFeatureClassifier
             "The most samples in the page's menu; every sample still counts in the other charts. "
             "Each adds about 20 kB to the page.",
         ),
+        "new_study": Field(
+            Bool,
+            "Set it as you did in `predict-samples`, to explain the same predictions. A lasso has "
+            "only one model, so it makes no difference there.",
+        ),
         "min_reads": DEPTH["min_reads"],
         "max_reads": Field(
             POSITIVE,
-            "The reads that are used from each deeper sample. Leave it out to use the "
-            "classifier's own setting; any other value is an error.",
+            "Use a random subsample of this many reads from each deeper sample, to bound the time "
+            "and memory for raw reads. A classifier that was fitted with max_reads uses its own.",
         ),
         "random_state": Field(
             RANDOM_STATE.type,
@@ -73,7 +81,7 @@ from ..types import KmerEmbeddingModel, KmerFeatureClassifier
 )
 def explain(
     output_dir: str,
-    classifier: FeatureClassifier,
+    classifier: AnyClassifier,
     sequences: SequenceSource,
     table: biom.Table = None,
     model: KmerModel | None = None,
@@ -83,30 +91,40 @@ def explain(
     keep_spellings: bool = False,
     sample_ids: list | None = None,
     max_samples: int = 250,
+    new_study: bool = False,
     min_reads: int = 1,
     max_reads: int | None = None,
     random_state: int = 0,
     n_jobs: int = 1,
 ) -> None:
-    from ...features.embedder import plan_space
-    from ...features.taxonomy import split_ranks
+    from ...features.taxonomy import require_taxa, split_ranks
+    from ...learning.auto.attribution import attribute_samples
     from ...learning.lasso_attribution import attribute_lasso, explainable
     from ...reports.explanation import Truth, write_explanation
-    from ...sequences.dereplicate import dereplicate
+    from ...sequences.samples import TableSamples
     from ..inputs import model_or_packaged, open_samples
 
-    space = explainable(classifier)[1]
-    model = model_or_packaged(model)
-    plan_space(model, space, max_reads=max_reads)
-    samples = open_samples(sequences, table, min_reads, space.max_reads, random_state)
+    record = classifier.record
+    if isinstance(record, FeatureClassifier):
+        model = model_or_packaged(model)
+        fitted_with = explainable(record, model)[1].max_reads
+        attribute = partial(attribute_lasso, record, model)
+    else:
+        fitted_with = record.max_reads
+        attribute = partial(attribute_samples, record, new_study=new_study)
+    require(
+        not (max_reads and fitted_with) or max_reads == fitted_with,
+        f"max_reads={max_reads} conflicts with the classifier, which was fitted with "
+        f"max_reads={fitted_with}. Leave max_reads out to use the classifier's value.",
+    )
+    samples = open_samples(sequences, table, min_reads, fitted_with or max_reads, random_state)
     unknown = sorted(set(sample_ids or ()) - set(samples.ids))
     require(not unknown, f"These sample_ids are not among the samples: {examples(unknown)}.")
     columns = metadata and label_columns(metadata, None, missing_samples, keep_spellings)
-    truth = Truth.of(samples.ids, classifier.validation, columns)
-    samples = dereplicate(samples, n_jobs)
-    ranks = None if taxonomy is None else split_ranks(taxonomy, samples.sequences.ids)
-    attribution, stats = attribute_lasso(classifier, model, samples, truth.classes, n_jobs)
-    column = classifier.validation.column
-    write_explanation(
-        output_dir, attribution, column, truth, ranks, stats, sample_ids or (), max_samples
-    )
+    truth = Truth.of(samples.ids, record.validation, columns)
+    if taxonomy is not None and isinstance(samples, TableSamples):
+        require_taxa(taxonomy, samples.sequences.ids)
+
+    attribution, stats = attribute(samples, truth.classes, n_jobs)
+    ranks = None if taxonomy is None else split_ranks(taxonomy, attribution.table.sequences.ids)
+    write_explanation(output_dir, attribution, truth, ranks, stats, sample_ids or (), max_samples)

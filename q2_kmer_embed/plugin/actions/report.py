@@ -4,23 +4,28 @@ import pandas as pd
 import qiime2
 from q2_types.sample_data import SampleData
 
-from ...learning.records import FeatureClassifier
+from ..formats.any_classifier import AnyClassifier
 from ..labels import LABELS, label_columns
 from ..registry import Field, visualizer
-from ..types import KmerFeatureClassifier, KmerPredictions
+from ..types import KmerFeatureClassifier, KmerPredictions, KmerSequenceClassifier
 
 
 @visualizer(
     "Report on a classifier",
     "Shows a classifier's cross-validated accuracy beside chance, its confusion matrix and ROC "
     "curves, how the folds were made, which samples were left out, and what the model selected.",
-    inputs={"classifier": Field(KmerFeatureClassifier, "A classifier from any fit-* action.")},
+    inputs={
+        "classifier": Field(
+            KmerFeatureClassifier | KmerSequenceClassifier,
+            "A classifier from any fit-* or classify-* action.",
+        )
+    },
     parameters={},
 )
-def report(output_dir: str, classifier: FeatureClassifier) -> None:
+def report(output_dir: str, classifier: AnyClassifier) -> None:
     from ...reports.classifier import write_report
 
-    write_report(output_dir, classifier)
+    write_report(output_dir, classifier.record)
 
 
 @visualizer(

@@ -57,6 +57,16 @@ let webgl;
 const hasWebGL = () => (webgl ??= Boolean(document.createElement("canvas").getContext("webgl")));
 const asVectors = (trace) => (trace.type === "scattergl" ? { ...trace, type: "scatter" } : trace);
 
+// The label of a line across the chart. Plotly cuts a shape's own label off at the chart's edge.
+function captionOf({ caption, x0, y0, xref }, layout) {
+  const along = (axis, value) => (axis?.type === "log" ? Math.log10(value) : value);
+  const place =
+    xref === "paper"
+      ? { xref, x: 1, xanchor: "right", y: along(layout.yaxis, y0) }
+      : { yref: "paper", y: 1, xanchor: "center", x: along(layout.xaxis, x0) };
+  return { text: caption, showarrow: false, yanchor: "bottom", font: { size: 11 }, ...place };
+}
+
 function toPlotly(packed) {
   const { data, layout } = unpack(packed);
   const traces = data.flatMap(splitTrace).map((t) => (t.type === "scattergl" && !hasWebGL() ? asVectors(t) : t));
@@ -66,6 +76,8 @@ function toPlotly(packed) {
       layout[`${axis}axis`] = { type: "category", ...layout[`${axis}axis`] };
     }
   }
+  const captions = (layout.shapes ?? []).filter((shape) => shape.caption).map((shape) => captionOf(shape, layout));
+  layout.annotations = [...(layout.annotations ?? []), ...captions];
   return { data: traces, layout: { template: TEMPLATE, height: HEIGHT, ...layout }, config: CONFIG };
 }
 
