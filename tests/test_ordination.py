@@ -1,18 +1,25 @@
 """Distances and projections against scipy, scikit-learn and the plain formulas."""
 
 import numpy as np
+import pandas as pd
 import pytest
+import qiime2
+import skbio
+from qiime2.plugins import kmer_embed
 from scipy import sparse
 from scipy.spatial.distance import cdist, pdist, squareform
 from sklearn.decomposition import PCA
 from sklearn.manifold import TSNE, trustworthiness
 
+from helpers import table_artifact
 from q2_kmer_embed.features import points as points_module
 from q2_kmer_embed.features import projection, tsne
 from q2_kmer_embed.features.distances import METRICS, pairwise_distances
 from q2_kmer_embed.features.neighbours import most_similar, nearest
 from q2_kmer_embed.features.points import Points, plain_points
 from q2_kmer_embed.features.projection import METHODS, project
+from q2_kmer_embed.features.records import IcoFeatures
+from q2_kmer_embed.features.space import IcoSettings
 from q2_kmer_embed.support import memory
 
 
@@ -174,3 +181,74 @@ def test_neighbours_match_scipy(rng):
     rows, found = most_similar(values, np.array([7, 2]), 100)
     assert np.array_equal(rows, (-cosines).argsort()[:, 1:])
     np.testing.assert_allclose(found, -np.sort(-cosines)[:, 1:], atol=1e-5)
+
+
+IDS = ["001", "10.10", "1e5", "NA", "=x", "a b"]
+
+
+@pytest.fixture
+def counts(rng):
+    """The last feature is in no sample, and the first in all."""
+    values = rng.poisson(0.7, (len(IDS), 20)) * rng.random((len(IDS), 20)) * 50
+    values[:, 0], values[:, -1] = 2**33, 0
+    values[0, :-1] += 3
+    return pd.DataFrame(values, IDS, [f"f{i}" for i in range(20)])
+
+
+@pytest.mark.parametrize("transform", ["clr", "relative", "min-max"])
+def test_distances_of_a_table(counts, transform):
+    counts["f0"] = counts["f0"] if transform == "clr" else 40
+    present = counts.to_numpy()[:, :-1]
+    logs, above = np.log1p(present), present - present.min(axis=1, keepdims=True)
+    expected = {
+        "clr": logs - logs.mean(axis=1, keepdims=True),
+        "relative": present / present.sum(axis=1, keepdims=True),
+        "min-max": above / above.max(axis=1, keepdims=True),
+    }[transform]
+    (result,) = kmer_embed.methods.distances(table_artifact(counts), "euclidean", transform)
+    result.validate()
+    matrix = result.view(skbio.DistanceMatrix)
+    assert list(matrix.ids) == IDS
+    np.testing.assert_allclose(matrix.condensed_form(), pdist(expected), rtol=1e-5)
+
+
+def test_scikit_bio_takes_the_default_distances(counts):
+    (result,) = kmer_embed.methods.distances(table_artifact(counts))
+    matrix = result.view(skbio.DistanceMatrix)
+    assert (
+        0 < skbio.stats.distance.permanova(matrix, list("aaabbb"), permutations=9)["p-value"] <= 1
+    )
+    centring = np.eye(len(IDS)) - 1 / len(IDS)
+    assert np.linalg.eigvalsh(-centring @ matrix.data**2 @ centring).min() > -1e-8
+
+
+@pytest.mark.parametrize(("method", "axes"), [("pca", 10), ("tsne", 3), ("ica", 3)])
+def test_emperor_takes_each_projection(counts, method, axes):
+    (result,) = kmer_embed.methods.project(table_artifact(counts), method)
+    ordination = result.view(skbio.OrdinationResults)
+    assert list(ordination.samples.index) == IDS and ordination.samples.shape[1] == axes
+    assert ordination.proportion_explained.is_monotonic_decreasing
+    assert 0.2 < ordination.proportion_explained.sum() < 1 + 1e-9
+
+    emperor = pytest.importorskip("emperor")
+    columns = qiime2.Metadata(pd.DataFrame({"site": list("aaabbb")}, pd.Index(IDS, name="id")))
+    assert "10.10" in emperor.Emperor(ordination, columns.to_dataframe()).make_emperor()
+
+
+@pytest.mark.parametrize("action", ["distances", "project"])
+@pytest.mark.parametrize(("value", "message"), [(0, r"no counts \(NA\)"), (-1, "NA")])
+def test_empty_samples_and_negative_counts_are_refused(counts, action, value, message):
+    counts.loc["NA"] = value
+    with pytest.raises(ValueError, match=message):
+        getattr(kmer_embed.methods, action)(table_artifact(counts))
+
+
+def test_ico_features_keep_their_ids(rng):
+    ids, vectors = ("café", "001", "NA"), rng.random((3, 476), np.float32)
+    ico = IcoFeatures(ids, vectors, IcoSettings(4, "block", None))
+    artifact = qiime2.Artifact.import_data("SampleData[ICOFeatures]", ico)
+    matrix = kmer_embed.methods.distances(artifact, "cosine")[0].view(skbio.DistanceMatrix)
+    samples = kmer_embed.methods.project(artifact)[0].view(skbio.OrdinationResults).samples
+    assert matrix.ids == tuple(samples.index) == ids
+    np.testing.assert_allclose(matrix.condensed_form(), pdist(vectors, "cosine"), rtol=1e-6)
+    np.testing.assert_allclose(pdist(samples), pdist(vectors), rtol=1e-6)

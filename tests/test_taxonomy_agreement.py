@@ -4,6 +4,7 @@ from collections import Counter
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
@@ -54,6 +55,20 @@ def test_pairs_are_those_within_a_taxon(rng):
     assert sorted(map(tuple, agreement.pairs_within(taxa, 10**6, rng))) == expected
     some = set(map(tuple, agreement.pairs_within(taxa, 20, rng)))
     assert len(some) == 20 and some < set(expected)
+
+
+def test_taxa_are_lineages_and_ranks_without_a_contrast_are_left_out():
+    ranks = pd.DataFrame(
+        {
+            "domain": ["B"] * 5,
+            "order": ["x", "x", "y", "y", "y"],
+            "family": ["XI", "XI", "XI", None, "XI"],
+            "genus": list("abcde"),
+        }
+    )
+    taxa = agreement.taxon_codes(ranks)
+    assert list(taxa) == ["order", "family"]
+    assert taxa["family"].tolist() == [0, 0, 1, -1, 1]
 
 
 @pytest.fixture

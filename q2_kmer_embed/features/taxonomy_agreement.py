@@ -40,6 +40,21 @@ class Agreement(NamedTuple):
     pairs: pd.DataFrame
 
 
+def taxon_codes(ranks: pd.DataFrame) -> Taxa:
+    """The ranks that have two taxa, and two sequences in one of them.
+
+    Equal names in different lineages, such as SILVA's "Family XI", are different taxa.
+    """
+    taxa, lineage = {}, np.zeros(len(ranks), np.int64)
+    for rank, names in ranks.items():
+        own = pd.factorize(names)[0]
+        lineage = pd.factorize(lineage * (len(ranks) + 1) + own + 1)[0]
+        sizes = np.unique(lineage[own >= 0], return_counts=True)[1]
+        if sizes.size > 1 and sizes.max() > 1:
+            taxa[str(rank)] = np.where(own >= 0, lineage, -1)
+    return taxa
+
+
 def kmer_frequencies(batch: SequenceBatch) -> np.ndarray:
     """Each sequence's relative frequencies of 6-mers, counted on both strands."""
     kmers, column = np.unique(
@@ -134,12 +149,6 @@ def _rank_scores(vectors: np.ndarray, taxa: Taxa, seed: int, n_jobs: int) -> lis
     return [pd.DataFrame(rows, index=list(taxa)) for rows in (clusters, neighbours)]
 
 
-def is_informative(taxa: np.ndarray) -> bool:
-    """Whether a rank has two taxa, and two sequences in one of them."""
-    sizes = np.unique(taxa[taxa >= 0], return_counts=True)[1]
-    return sizes.size > 1 and sizes.max() > 1
-
-
 def pair_similarities(
     kinds: Mapping[str, np.ndarray],
     batch: SequenceBatch,
@@ -186,7 +195,7 @@ def pair_trends(pairs: pd.DataFrame) -> pd.DataFrame:
 def evaluate(
     vectors: np.ndarray, batch: SequenceBatch, taxa: Taxa, n_pairs: int, seed: int, n_jobs: int = 1
 ) -> Agreement:
-    """Score the vectors, and 6-mer frequencies beside them, at ranks that `is_informative`."""
+    """Score the vectors, and 6-mer frequencies beside them, at each rank of `taxon_codes`."""
     total = len(vectors)
     require_memory(
         total * (10 * total + 12 * 4**_BASELINE_K),

@@ -1,0 +1,175 @@
+"""The page of `explore`: a map of samples or sequences, and how alike they are."""
+
+import numpy as np
+import pandas as pd
+
+from ..features.points import Points
+from ..features.projection import METHODS, principal_components
+from ..features.records import FeatureMatrix
+from ..features.space import Space, kind_of
+from ..features.taxonomy import split_ranks
+from ..learning.feature_points import feature_points
+from ..support.errors import examples, require
+from . import maps
+from .figure import Switch
+from .page import Block, Chart, Headline, Headlines, Note, Section, write_page
+
+# Points times colourings. This keeps the page and its table within a few megabytes each.
+_MOST_CELLS = 600_000
+# Whole numbers with no more distinct values than this are codes for groups, such as subjects.
+_MOST_CODES = 9
+_FAMILIES, _FAMILY_SIZES = 6, (10, 1000)
+
+
+def _as_colouring(column: pd.Series) -> pd.Series:
+    known = column.dropna()
+    if column.dtype.kind == "f" and known.nunique() <= _MOST_CODES and not (known % 1).any():
+        return column.map("{:.0f}".format, na_action="ignore")
+    return column
+
+
+def _groups_first(column: pd.Series) -> bool:
+    """A sort key that leaves constant columns, and text such as barcodes, until last."""
+    distinct = column.nunique()
+    return distinct < 2 or (column.dtype == object and distinct == column.count())
+
+
+def _metadata_colourings(
+    metadata: pd.DataFrame, ids: tuple[str, ...]
+) -> tuple[list[pd.Series], list[Note]]:
+    absent = [name for name in ids if name not in metadata.index]
+    require(
+        len(absent) < len(ids),
+        f"The metadata has none of the ids (such as {examples(ids)}). Pass sample metadata with "
+        "samples, and feature metadata with sequences.",
+    )
+    columns = [_as_colouring(column) for _, column in metadata.reindex(list(ids)).items()]
+    text = (
+        f"{len(absent):,} of {len(ids):,} ids are not in the metadata ({examples(absent)}), and "
+        "are drawn in grey."
+    )
+    return sorted(columns, key=_groups_first), [Note(text, warning=True)] if absent else []
+
+
+def _colourings(
+    features: FeatureMatrix,
+    rows: np.ndarray,
+    metadata: pd.DataFrame | None,
+    ranks: pd.DataFrame | None,
+) -> tuple[pd.DataFrame, list[Note]]:
+    columns, notes = ([], []) if metadata is None else _metadata_colourings(metadata, features.ids)
+    room = _MOST_CELLS // rows.size - (0 if ranks is None else ranks.shape[1])
+    if spare := columns[room:]:
+        text = (
+            f"To keep the page small, {len(spare):,} metadata columns are not offered "
+            f"({examples(column.name for column in spare)}). To see them, pass metadata with "
+            "fewer columns or lower `max_points`."
+        )
+        columns, notes = columns[:room], [*notes, Note(text, warning=True)]
+    if ranks is not None:
+        columns = [names for _, names in maps.rank_colourings(ranks).items()] + columns
+        if unnamed := int(ranks.isna().all(axis=1).sum()):
+            notes.append(Note(f"{unnamed:,} of {len(ranks):,} sequences have no taxonomy."))
+    if features.fit is not None:
+        columns.append(pd.Series(features.fit, list(features.ids), name="fit to the model"))
+    named: dict[str, pd.Series] = {}
+    for column in columns:
+        named[f"{column.name} (2)" if column.name in named else str(column.name)] = column
+    return pd.DataFrame(named, index=list(features.ids)).iloc[rows], notes
+
+
+def _family_chart(points: Points, ranks: pd.DataFrame, mapper: maps.Mapper) -> list[Block]:
+    """A map of its own for each of the largest families that have several genera (Fig 1B)."""
+    if not {"family", "genus"} <= set(ranks):
+        return []
+    named = ranks.reset_index(drop=True).dropna(subset=["family", "genus"])
+    fewest, most = _FAMILY_SIZES
+    figures, tables = {}, []
+    for family, members in sorted(named.groupby("family"), key=lambda group: -len(group[1])):
+        shown = members.iloc[mapper.choose(len(members), most)]
+        if len(figures) == _FAMILIES or len(shown) < fewest:
+            break
+        inner = points.take(shown.index.to_numpy())
+        if shown["genus"].nunique() > 1 and principal_components(inner, 1).size:
+            places = mapper.places(inner)
+            count = f"{len(shown):,}" + (f" of {len(members):,}" if len(members) > most else "")
+            figures[f"{family} ({count} sequences)"] = maps.scatter(places, shown["genus"])
+            names = shown[["family", "genus"]].set_axis(places.index)
+            tables.append(places.set_axis(["Axis 1", "Axis 2"], axis=1).join(names))
+    if not figures:
+        return []
+    reading = (
+        "Each large family is mapped on its own, from its sequences that have a genus (a random "
+        f"{most:,} at most). Separate patches of colour mean that the vectors tell genera apart."
+    )
+    return [Chart("Genera within a family", reading, Switch("Family", figures), pd.concat(tables))]
+
+
+def _similarity(points: Points, features: FeatureMatrix, mapper: maps.Mapper) -> list[Block]:
+    if not isinstance(features.origin, Space):
+        return [maps.similarity_chart(points, mapper, "These features", denoise=False)]
+    if not len(features.origin.components):
+        return [maps.similarity_chart(points, mapper, "Before denoising", denoise=True)]
+    return [
+        maps.similarity_chart(points, mapper, "After denoising", denoise=False),
+        Note("This embedding is denoised. Explore the one that it was made from to see both."),
+    ]
+
+
+def _description(features: FeatureMatrix, transform: str) -> str:
+    origin = features.origin
+    if origin is None:
+        return f"{kind_of(origin)}, transformed by {transform}"
+    if isinstance(origin, Space):
+        state = "denoised" if len(origin.components) else "not denoised"
+        return f"{kind_of(origin)}, {origin.pooling} pooling, {state}"
+    return f"{kind_of(origin)} of {origin.kmer_size}-mers"
+
+
+def write_exploration(
+    output_dir: str,
+    features: FeatureMatrix,
+    lineages: pd.Series | None,
+    metadata: pd.DataFrame | None,
+    transform: str,
+    max_points: int,
+    mapper: maps.Mapper,
+) -> None:
+    total = len(features.ids)
+    require(
+        lineages is None
+        or isinstance(features.origin, Space)
+        or lineages.index.isin(features.ids).any(),
+        "A taxonomy colours sequences, and these features are of samples. Drop `taxonomy`, or "
+        "pass the result of `embed-sequences`.",
+    )
+    ranks = None if lineages is None else split_ranks(lineages, features.ids)
+    rows = mapper.choose(total, max_points)
+    colourings, notes = _colourings(features, rows, metadata, ranks)
+    points = feature_points(features, transform)
+    places = mapper.places(points.take(rows))
+
+    reading = f"{maps.MAP_READING[mapper.method]} {maps.how_many(rows.size, total, 'points')}"
+    if colourings.shape[1]:
+        reading += " Click a legend entry to hide it, or double-click to see it alone."
+    data = pd.concat([places, colourings.set_axis(places.index)], axis=1)
+    chart = Chart(f"{METHODS[mapper.method]} map", reading, maps.coloured(places, colourings), data)
+    figures = [
+        Headline(
+            "Points", total, f"{len(features.dropped):,} left out" if features.dropped else ""
+        ),
+        Headline("Features", points.width, _description(features, transform)),
+    ]
+    if features.fit is not None:
+        fit = np.median(features.fit)
+        figures.append(Headline("Fit to the model", fit, "median bits a k-mer; poor below 0"))
+    families = [] if ranks is None else _family_chart(points, ranks, mapper)
+    sections = [
+        Section(
+            "Map", [Headlines(figures), *maps.poor_fit(features.fit), *notes, chart, *families]
+        ),
+        Section("Similarity", _similarity(points, features, mapper)),
+        Section("Input", maps.left_out(features.dropped)),
+    ]
+    lead = "Each point is one sample or sequence, placed by its features alone."
+    write_page(output_dir, "Explore", lead, sections)
