@@ -20,7 +20,7 @@ lint:
 	tools/with-qiime python -m mypy
 
 reference:
-	tools/with-qiime python tools/reference.py
+	tools/with-qiime python -m tools.reference
 
 check-package:
 	tools/with-qiime tools/check-package $(FROM)

@@ -41,7 +41,9 @@ def _result(name: str, action_id: str, output: str, **arguments: Any) -> Data:
         if isinstance(argument, Column):
             metadata = _sample_metadata()
             return metadata.get_column(argument.name) if argument.name else metadata
-        return argument.make() if isinstance(argument, Data) else argument
+        if isinstance(argument, Data):
+            return argument.make()
+        return list(map(value, argument)) if isinstance(argument, list) else argument
 
     def make() -> qiime2.Artifact:
         action = qiime2.sdk.PluginManager().plugins["kmer-embed"].actions[action_id]
@@ -62,7 +64,11 @@ TAXONOMY = _imported("asv_taxonomy", "FeatureData[Taxonomy]", "asv-taxonomy.tsv"
 GREENGENES = _imported("greengenes", "FeatureData[Sequence]", "greengenes.fasta")
 LINEAGES = _imported("greengenes_taxonomy", "FeatureData[Taxonomy]", "greengenes-taxonomy.tsv")
 
-SAMPLES = _result("samples", "embed_samples", "embedding", sequences=ASVS, table=TABLE)
+_STUDY = {"sequences": ASVS, "table": TABLE}
+_LABELS = {"metadata": BODY_SITE, "cv": 2}
+_SHARDS = {"sequences": READS, "n_shards": 2}
+
+SAMPLES = _result("samples", "embed_samples", "embedding", **_STUDY)
 GUT, OTHERS = (
     _result(name, "filter", "filtered", features=SAMPLES, metadata=METADATA, where=where)
     for name, where in [("gut", "[body-site]='gut'"), ("others", "[body-site]!='gut'")]
@@ -70,21 +76,15 @@ GUT, OTHERS = (
 GENES = _result("greengenes_embedding", "embed_sequences", "embedding", sequences=GREENGENES)
 ICO = _result("ico_features", "compute_ico", "ico", sequences=READS, kmer_size=4)
 LASSO, PREDICTIONS = (
-    _result(name, "fit_lasso", output, features=SAMPLES, metadata=BODY_SITE, cv=2)
+    _result(name, "fit_lasso", output, features=SAMPLES, **_LABELS)
     for name, output in [("lasso", "classifier"), ("held_out", "predictions")]
 )
-AUTO = _result(
-    "site_classifier",
-    "fit_auto",
-    "classifier",
-    sequences=ASVS,
-    table=TABLE,
-    metadata=BODY_SITE,
-    cv=2,
-)
-
-_STUDY = {"sequences": ASVS, "table": TABLE}
-_LABELS = {"metadata": BODY_SITE, "cv": 2}
+AUTO = _result("site_classifier", "fit_auto", "classifier", **_STUDY, **_LABELS)
+COUNTS = [_result(f"counts_{n}", "count_shard", "counts", **_SHARDS, shard=n) for n in (1, 2)]
+PROFILES = [
+    _result(f"profile_{n}", "profile_shard", "profile", **_SHARDS, counts=COUNTS, shard=n)
+    for n in (1, 2)
+]
 
 # For each action, the arguments of each of its examples.
 ARGUMENTS: dict[str, dict[str, dict[str, Any]]] = {
@@ -103,7 +103,10 @@ ARGUMENTS: dict[str, dict[str, dict[str, Any]]] = {
     "build_pseudo_otus": {"cluster_reads": {"sequences": READS, "n_clusters": 20}},
     "count_kmers": {"count_in_reads": {"sequences": READS, "kmer_size": 4}},
     "compute_ico": {"ico_of_reads": {"sequences": READS, "kmer_size": 4}},
-    "profile_reads": {"profile_in_two_shards": {"sequences": READS, "n_shards": 2}},
+    "profile_reads": {"profile_in_two_shards": _SHARDS},
+    "count_shard": {"count_the_first_of_two": {**_SHARDS, "shard": 1}},
+    "profile_shard": {"profile_the_first_of_two": {**_SHARDS, "counts": COUNTS, "shard": 1}},
+    "merge_shards": {"join_two_shards": {"profiles": PROFILES}},
     "distances": {"between_samples": {"features": SAMPLES}},
     "project": {"principal_components": {"features": SAMPLES}},
     "fit_lasso": {"fit_body_site": {"features": SAMPLES, **_LABELS}},
@@ -118,7 +121,7 @@ ARGUMENTS: dict[str, dict[str, dict[str, Any]]] = {
     "evaluate_predictions": {
         "score_against_labels": {"predictions": PREDICTIONS, "metadata": BODY_SITE}
     },
-    "assess_stability": {"stability_of_a_selection": {"features": ICO, "metadata": BODY_SITE}},
+    "assess_stability": {"stability_of_a_selection": {"features": ICO, **_LABELS, "n_repeats": 3}},
     "summarize_model": {"summarize_the_packaged_model": {}},
     "explore": {"explore_samples": {"features": SAMPLES, "metadata": METADATA}},
     "evaluate_taxonomy": {
@@ -126,6 +129,7 @@ ARGUMENTS: dict[str, dict[str, dict[str, Any]]] = {
             "embedding": GENES,
             "sequences": GREENGENES,
             "taxonomy": LINEAGES,
+            "n_pairs": 100,
         }
     },
     "explain": {"trace_to_taxa": {"classifier": AUTO, **_STUDY, "taxonomy": TAXONOMY}},
