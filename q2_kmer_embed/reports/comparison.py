@@ -1,4 +1,4 @@
-"""A sequence classifier's part of a report: how it compares, what it blends, and what it expects."""
+"""A sequence classifier's part of a report: its rivals, its members and its training samples."""
 
 import pandas as pd
 
@@ -24,7 +24,7 @@ def _warnings(comparison: pd.DataFrame, chance: float) -> list[Note]:
     texts = []
     if depth["low"] > chance and depth["auc"] - 0.5 > _DEPTH_SHARE * (blend["auc"] - 0.5):
         texts.append(
-            f"The number of reads alone tells the classes apart, with an AUC of {depth['auc']:.2f}. "
+            f"Depth alone tells the classes apart, with an AUC of {depth['auc']:.2f}. "
             "They may have been sequenced in different runs, and any model can learn that in place "
             "of biology. Run again with `min_reads` and `max_reads` set to one depth."
         )

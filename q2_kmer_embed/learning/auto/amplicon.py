@@ -24,6 +24,7 @@ _LEAST_PLACED = 0.25
 _STRAY = 0.02
 # Windows start and end on a grid, so that a cohort needs only a few models.
 _STEPS, _LEAST_STEP = 24, 8
+_MATE = 0.2
 
 
 def place_kmers(table: TableSamples, codes: np.ndarray, prevalence: np.ndarray) -> np.ndarray:
@@ -82,34 +83,35 @@ class Amplicon:
 
     def __init__(self, positions: np.ndarray, prevalence: np.ndarray) -> None:
         self._positions, self._prevalence = positions, prevalence
-        self._order = np.argsort(positions, kind="stable")[np.count_nonzero(positions < 0) :]
+        self._unplaced = positions < 0
+        self._order = np.argsort(positions, kind="stable")[np.count_nonzero(self._unplaced) :]
+        self._usual = prevalence**2
+        self._first, self._last = self._ends(self._usual) if self._order.size else (0, 0)
 
-    def _ends(self, weights: np.ndarray) -> np.ndarray:
+    def _ends(self, weights: np.ndarray) -> list[int]:
         cumulative = np.cumsum(weights[self._order])
         ranks = np.searchsorted(cumulative, np.array([_STRAY, 1 - _STRAY]) * cumulative[-1])
-        return self._positions[self._order[ranks]]
+        return self._positions[self._order[ranks]].tolist()
 
     def window(self, present: np.ndarray) -> Window:
         """The stretch that a sample covers, from which of the k-mers it has."""
-        if not self._order.size:
-            return Window()
-        has, usual = present * self._prevalence, self._prevalence**2
+        has, usual, unplaced = present * self._prevalence, self._usual, self._unplaced
         if not has[self._order].any():
-            return Window(np.inf)
-        (first, last), (start, stop) = self._ends(usual), self._ends(has)
-        step = max(_LEAST_STEP, (last - first) // _STEPS)
-        late, early = start - first > 1.5 * step, last - stop > 1.5 * step
+            return Window(start=np.inf)
+        start, stop = self._ends(has)
+        step = max(_LEAST_STEP, (self._last - self._first) // _STEPS)
+        late, early = start - self._first > 1.5 * step, self._last - stop > 1.5 * step
         window = Window(
-            start // step * step if late else 0, stop // step * step if early else np.inf
+            start // step * step if late else 0,
+            max(stop // step * step, start) if early else np.inf,
+            unplaced=False,
         )
-        if not window.holds(self._positions)[present].any():
-            window = Window(start, stop)
-        # K-mers without a place may be those of a second mate that does not overlap the first.
-        unplaced = self._positions < 0
-        inside = window.holds(self._positions) & ~unplaced
-        found = 4 * has[unplaced].sum() * usual[inside].sum()
-        return window._replace(unplaced=found >= has[inside].sum() * usual[unplaced].sum())
+        # Many k-mers without a place are those of a second mate that does not overlap the first.
+        inside = window.holds(self._positions)
+        expected = usual[unplaced].sum() * has[inside].sum() / usual[inside].sum()
+        many = usual[unplaced].sum() > _MATE * usual.sum()
+        return window._replace(unplaced=bool(many and has[unplaced].sum() > _MATE * expected))
 
     def coverage(self, window: Window) -> float:
-        """The share of a training sample's k-mers that lie in the window."""
-        return float(np.average(window.holds(self._positions), weights=self._prevalence))
+        """The share of a typical training sample's k-mers that lie in the window."""
+        return float(self._usual @ window.holds(self._positions) / self._usual.sum())

@@ -1,4 +1,4 @@
-"""Fitting the blend to one training set: a ridge on each representation, and a lasso across some."""
+"""Fitting the blend: a ridge on each representation, and a lasso across some of them."""
 
 from collections.abc import Mapping
 from typing import NamedTuple

@@ -33,16 +33,18 @@ def _labelled_profiles(
     """Labels and memory are checked before the counting, and labels again without what it drops."""
     lost = {}
     if isinstance(samples, TableSamples):
-        lost = dropped(sample_stats(samples.ids, samples.depths, samples.depths, samples.min_reads))
-    labels = columns.match(samples.ids, lost) if len(lost) < len(samples.ids) else None
-    n = len(labels.ids) if labels else 0
+        stats = sample_stats(samples.ids, samples.depths, samples.depths, samples.min_reads)
+        kept_rows(stats)
+        lost = dropped(stats)
+    labels = columns.match(samples.ids, lost)
+    n = len(labels.ids)
     one_fit = 4 * n * (_WIDE_COPIES * MOST_FEATURES + _SQUARE_COPIES * n)
     require_memory(
         n * _BYTES_A_PROFILE + one_fit * min(thread_count(n_jobs), cv + 1),
         f"Learning from {n:,} samples",
         "Lower n_jobs, or train on fewer samples.",
     )
-    profiles, stats = profile(samples.take(labels.rows) if labels else samples, n_jobs)
+    profiles, stats = profile(samples.take(labels.rows), n_jobs)
     kept_rows(stats)
     labels = columns.match(samples.ids, lost | dropped(stats))
     return profiles.take(stats.index.get_indexer(labels.ids)), labels
@@ -56,7 +58,7 @@ def fit_auto(
     random_state: int = 0,
     n_jobs: int = 1,
 ) -> SequenceClassifier:
-    """A classifier with its validation; without a `model`, the packaged one embeds the sequences."""
+    """A classifier with its validation; without a `model`, the packaged one is used."""
     profiles, labels = _labelled_profiles(samples, columns, cv, n_jobs)
     representer, notes = Representer.for_training(model or packaged_model(), profiles, n_jobs)
     controls = Controls(profiles, labels, random_state, n_jobs)

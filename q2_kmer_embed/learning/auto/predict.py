@@ -14,7 +14,7 @@ from ..calibration import softmax
 from ..predictions import UNASSIGNED, prediction_table
 from .amplicon import Amplicon, Window
 from .profiles import Profiles, profile
-from .records import BLEND, LONG, LinearModel, Representation, SequenceClassifier, TransferSet
+from .records import BLEND, LinearModel, Representation, SequenceClassifier, TransferSet
 from .representations import Representer
 from .transfer import differences, measure_samples, prevalence, transfer_model, unrelated
 
@@ -46,21 +46,18 @@ class Routes(NamedTuple):
 
 
 def route(blend: LinearModel, training: TransferSet, profiles: Profiles, new_study: bool) -> Routes:
-    measures = measure_samples(profiles, training.kmers, blend)
+    amplicon = Amplicon(training.positions, prevalence(training.levels))
+    measures, covered = measure_samples(profiles, training.kmers, amplicon, blend)
     unlike = differences(training.measures, measures)
     chosen = np.select(
         [unrelated(training.measures, measures), unlike.any(axis=1) | new_study],
         [NO_MODEL, TRANSFER],
         BLEND,
     )
-    amplicon = Amplicon(training.positions, prevalence(training.levels))
-    windows, covered = defaultdict(list), (chosen != NO_MODEL).astype(float)
+    windows = defaultdict(list)
     for row in np.flatnonzero(chosen == TRANSFER).tolist():
-        window = amplicon.window(np.isin(training.kmers.codes, profiles.kmers[LONG][row].codes))
-        windows[window].append(row)
-        covered[row] = amplicon.coverage(window)
+        windows[covered[row]].append(row)
     stats = measures.drop(columns="reads").assign(
-        amplicon_used=covered,
         unlike_training=[", ".join(unlike.columns[found]) or "no" for found in unlike.to_numpy()],
         predicted_by=chosen.astype(object),
     )

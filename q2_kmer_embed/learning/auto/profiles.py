@@ -65,11 +65,12 @@ class Profiles:
     def kmer_counts(self, k: int, codes: np.ndarray) -> np.ndarray:
         """A dense matrix of samples by these k-mers."""
         index = KmerIndex(codes, k)
-        dense = np.zeros((len(self), codes.size), np.float32)
+        dense = np.empty((len(self), codes.size), np.float32)
         for row, (found, counts) in zip(dense, self.kmers[k], strict=True):
-            columns = index.rows(found)
-            known = columns >= 0
-            row[columns[known]] = counts[known]
+            # Other k-mers have the position -1, and land in a spare last place.
+            spread = np.zeros(codes.size + 1, np.float32)
+            spread.put(index.rows(found), counts)
+            row[:] = spread[:-1]
         return dense
 
 

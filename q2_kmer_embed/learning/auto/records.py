@@ -16,7 +16,7 @@ THINNING = {8: 2, 9: 4, 13: 8}
 # Long enough to belong to one place in a gene; odd, so that no k-mer is its own mirror.
 LONG = 13
 # What is known of each training sample, to tell when a new one is unlike them.
-MEASURES = ("reads", "read_length", "known_kmers", "known_sequences")
+MEASURES = ("reads", "read_length", "known_kmers", "known_sequences", "amplicon_covered")
 # Rows of the comparison, beside the blend's members.
 BLEND, ICO, FOREST, DEPTH = "blend", "ICO", "random forest", "depth alone"
 

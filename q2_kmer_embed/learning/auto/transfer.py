@@ -14,7 +14,7 @@ from ...features.stats import share
 from ...sequences.tally import KmerIndex
 from ..folds import inner_folds
 from ..labels import class_weights
-from .amplicon import Window, place_kmers
+from .amplicon import Amplicon, Window, place_kmers
 from .members import fit_ridge
 from .profiles import Profiles
 from .records import LONG, Kmers, LinearModel, Part, Sequences, TransferSet
@@ -28,32 +28,38 @@ _LEVELS_PER_LOG = 10
 # grows with their number. Directions with less than this share of the variance are damped.
 _DAMPED_VARIANCE = 0.1
 _USUAL_DEPTHS = (5, 95)
+# A few odd training samples, such as blanks, do not widen the range that counts as usual.
+_ODD = 0.02
 _LENGTH_SLACK, _DEPTH_SLACK = 1.05, 2
-# As shares of what all but a twentieth of the training samples reach.
-_FEW_KMERS, _FEW_SEQUENCES, _NO_KMERS = 0.6, 0.25, 0.05
+# The shares that follow are of this quantile of the training samples.
+_MOST_REACH = 0.05
+_SMALL_PART, _FEW_SEQUENCES, _NO_KMERS = 0.6, 0.25, 0.05
 
 
-def measure_samples(profiles: Profiles, kmers: Kmers, model: LinearModel) -> pd.DataFrame:
-    """Each sample's `MEASURES`; all sequences count as known to a model that uses none."""
+def measure_samples(
+    profiles: Profiles, kmers: Kmers, amplicon: Amplicon, model: LinearModel
+) -> tuple[pd.DataFrame, list[Window]]:
+    """Each sample's `MEASURES` and window; a model that uses no sequences knows them all."""
     index, ceiling = KmerIndex(kmers.codes, LONG), scrambled(kmers.codes).max()
-    known, eligible = np.transpose(
-        [
-            (counts @ (index.rows(codes) >= 0), counts @ (scrambled(codes) <= ceiling))
-            for codes, counts in profiles.kmers[LONG]
-        ]
-    ).astype(float)
+    known, eligible, windows = np.empty(len(profiles)), np.empty(len(profiles)), []
+    for row, (codes, counts) in enumerate(profiles.kmers[LONG]):
+        columns = index.rows(codes)
+        # A varied study has more k-mers than are kept, and those are no news.
+        known[row], eligible[row] = counts @ (columns >= 0), counts @ (scrambled(codes) <= ceiling)
+        windows.append(amplicon.window(np.bincount(columns + 1, minlength=len(kmers) + 1)[1:]))
     table = profiles.table
     used = np.ones(len(table.sequences.ids))
     for part in model.parts:
         if isinstance(part.representation, Sequences):
             used = pd.Index(table.sequences.ids).isin(part.representation.ids)
-    columns = {
+    measures = {
         "reads": profiles.reads,
         "read_length": profiles.lengths,
         "known_kmers": share(known, eligible),
         "known_sequences": share(table.counts @ used, table.counts @ np.ones(used.size)),
+        "amplicon_covered": [amplicon.coverage(window) for window in windows],
     }
-    return pd.DataFrame(columns)
+    return pd.DataFrame(measures), windows
 
 
 def transfer_set(
@@ -67,8 +73,9 @@ def transfer_set(
     rows = np.sort(np.argsort(turns, kind="stable")[:MOST_SAMPLES])
     logs = kmer_values(kmers, profiles)[rows] * _LEVELS_PER_LOG
     levels = np.minimum(np.ceil(logs), 255).astype(np.uint8)
-    positions = place_kmers(profiles.table, kmers.codes, prevalence(levels))
-    measures = measure_samples(profiles, kmers, blend)
+    shares = prevalence(levels)
+    positions = place_kmers(profiles.table, kmers.codes, shares)
+    measures, _ = measure_samples(profiles, kmers, Amplicon(positions, shares), blend)
     return TransferSet(kmers, positions, levels, y[rows], groups[rows], measures)
 
 
@@ -79,7 +86,8 @@ def prevalence(levels: np.ndarray) -> np.ndarray:
 
 def differences(training: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
     """For each new sample, whether it is unlike the training samples in each of several ways."""
-    least, most, low = training.min(), training.max(), training.quantile(0.05)
+    least, most = training.quantile(_ODD), training.quantile(1 - _ODD)
+    part = new / training.quantile(_MOST_REACH)
     length, reads = new["read_length"], new["reads"]
     return pd.DataFrame(
         {
@@ -87,15 +95,18 @@ def differences(training: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
             "longer reads": length > most["read_length"] * _LENGTH_SLACK,
             "fewer reads": reads * _DEPTH_SLACK < least["reads"],
             "more reads": reads > most["reads"] * _DEPTH_SLACK,
-            "another region or community": new["known_kmers"] < _FEW_KMERS * low["known_kmers"],
-            "other sequences": new["known_sequences"] < _FEW_SEQUENCES * low["known_sequences"],
+            "part of the amplicon": part["amplicon_covered"] < _SMALL_PART,
+            "another region or community": part["known_kmers"] < _SMALL_PART,
+            "other sequences": part["known_sequences"] < _FEW_SEQUENCES,
         }
     )
 
 
 def unrelated(training: pd.DataFrame, new: pd.DataFrame) -> np.ndarray:
     """Whether each new sample shares no more with the training samples than chance would give."""
-    return (new["known_kmers"] <= _NO_KMERS * training["known_kmers"].quantile(0.05)).to_numpy()
+    return (
+        new["known_kmers"] <= _NO_KMERS * training["known_kmers"].quantile(_MOST_REACH)
+    ).to_numpy()
 
 
 def transfer_model(training: TransferSet, window: Window) -> LinearModel:

@@ -11,7 +11,6 @@ from ...sequences.source import SequenceSource
 from ...skipgram.model import KmerModel
 from ...support.errors import require
 from ..fields import DEPTH, MODEL, N_JOBS, POSITIVE, RANDOM_STATE, SAMPLES
-from ..formats import model, predictions, sequence_classifier, sequences, stats  # noqa: F401
 from ..labels import CV, LABELS, OUT_OF_FOLD, REPORT, fit_and_report, label_columns
 from ..registry import Field, method, pipeline
 from ..types import KmerPredictions, KmerSequenceClassifier, KmerStats
@@ -42,13 +41,13 @@ def fit_auto(
     sequences: SequenceSource,
     metadata: qiime2.MetadataColumn,
     table: biom.Table = None,
-    model: KmerModel = None,  # type: ignore[assignment]
+    model: KmerModel | None = None,
     groups: qiime2.MetadataColumn = None,
     cv: int = 5,
     missing_samples: str = "error",
     keep_spellings: bool = False,
     min_reads: int = 1,
-    max_reads: int = None,  # type: ignore[assignment]
+    max_reads: int | None = None,
     random_state: int = 0,
     n_jobs: int = 1,
 ) -> (SequenceClassifier, pd.DataFrame):  # type: ignore[syntax]
@@ -132,7 +131,7 @@ def predict_samples(
     table: biom.Table = None,
     new_study: bool = False,
     min_reads: int = 1,
-    max_reads: int = None,  # type: ignore[assignment]
+    max_reads: int | None = None,
     random_state: int = 0,
     n_jobs: int = 1,
 ) -> (pd.DataFrame, pd.DataFrame):  # type: ignore[syntax]
