@@ -54,12 +54,8 @@ def labelled(features: FeatureMatrix, columns: LabelColumns) -> tuple[FeatureMat
 
     A table's features are sorted by name too, and cut to those that these samples have.
     """
-    values, names, dropped = features.values, features.names, features.dropped
-    if sparse.issparse(values):
-        empty = np.flatnonzero(row_totals(values) == 0)
-        dropped = dropped | {features.ids[row]: "no counts" for row in empty}
-    labels = columns.match(features.ids, dropped)
-    values = values[labels.rows]
+    labels = columns.match(features.ids, features.dropped)
+    values, names = features.values[labels.rows], features.names
     if sparse.issparse(values):
         names = tuple(sorted(names[column] for column in present_columns(values)))
         values = align_counts(values, features.names, names)
@@ -86,7 +82,7 @@ def fit_classifier(
     cv: int,
     random_state: int,
     n_jobs: int,
-    copies: float = 3,
+    copies: float = 2,
 ) -> tuple[FeatureClassifier, list[tuple[Any, Sequence[str]]]]:
     """Validate a learner and fit it to all samples.
 
@@ -152,8 +148,7 @@ def predict(classifier: FeatureClassifier, features: FeatureMatrix) -> pd.DataFr
         return prediction_table(features.ids, classes, _probabilities(model, features.values, None))
 
     counts = align_counts(features.values, features.names, classifier.names)
-    totals = row_totals(features.values)
-    used = row_totals(counts) / np.where(totals > 0, totals, 1)
+    used = row_totals(counts) / row_totals(features.values)
     require(
         used.max() >= _LEAST_SHARED,
         f"This table shares almost nothing with the training table: at most {used.max():.1%} of a "

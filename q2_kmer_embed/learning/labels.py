@@ -13,8 +13,8 @@ from ..support.errors import examples, require
 
 MISSING_SAMPLES = ("error", "ignore")
 
-# INSDC's terms for a missing value, which may be followed by a reason, and what R and
-# spreadsheets write for one. "NA" and "none" are not here: they may be a region and a treatment.
+# INSDC's terms for a missing value, which may be followed by a reason, and what pandas and
+# spreadsheets write for one. "NA" may be a region, so it is missing only among numbers.
 _NO_VALUE = re.compile(
     r"(missing|not[ _](applicable|collected|provided)|restricted[ _]access)( ?:.*)?|#?n/a|nan|"
 )
@@ -103,6 +103,8 @@ class LabelColumns:
         )
         texts = {name: _text(cells[name]) for name in ids if name in cells}
         values = {name: x for name, x in texts.items() if not _NO_VALUE.fullmatch(_plain(x))}
+        if all(x == "NA" or _NUMBER.fullmatch(x) for x in set(values.values())):
+            values = {name: x for name, x in values.items() if x != "NA"}
         if not self.keep_spellings:
             _check_spellings(str(column.name), set(values.values()))
         left_out = dict.fromkeys(absent, "not in the metadata")
@@ -138,11 +140,12 @@ def _plain(text: str) -> str:
 def _check_spellings(column: str, values: set[str]) -> None:
     spellings = defaultdict(list)
     for value in sorted(values):
-        spellings[_plain(value).replace(" ", "")].append(ascii(value))
+        key = re.sub(r"^(-?\d+)\.0+$", r"\1", _plain(value).replace(" ", ""))
+        spellings[key].append(ascii(value))
     clashes = [" and ".join(found) for found in spellings.values() if len(found) > 1]
     require(
         not clashes,
-        f"The column '{column}' has values that differ only in case or spacing: "
+        f"The column '{column}' has values that differ only in case, spacing or a '.0': "
         f"{examples(clashes)}. Spell them alike, or set keep_spellings if they really differ.",
     )
 

@@ -16,14 +16,16 @@ from .predictions import check_predictions, classes_of, prediction_table
 
 Model = TypeVar("Model")
 
+_MAYBE_MISSING = ("na", "null", "unknown", "unspecified", "-", "?", ".")
+
 
 @dataclass(frozen=True, eq=False)
 class Validation:
     """What a classifier keeps of its validation.
 
     `predictions` has the out-of-fold predictions with `truth` and `fold` (see `predictions.py`),
-    `cv` is the number of folds that was asked for, `notes` has sentences for the report on where
-    the folds depart from that, and `left_out` says why each other sample took no part.
+    `cv` is the number of folds that was asked for, `notes` has sentences for the report on how
+    the folds and classes were made, and `left_out` says why each other sample took no part.
     """
 
     predictions: pd.DataFrame
@@ -129,5 +131,10 @@ def _notes(labels: Labels, splits: list[Split], cv: int) -> tuple[str, ...]:
             f"A training fold had only one sample of {examples(single)}, so the inner folds, "
             "which tune the classifier, had to train on it too. The outer folds, which measure "
             "it, never trained on a sample that they tested."
+        )
+    if doubtful := [name for name in labels.classes if name.casefold() in _MAYBE_MISSING]:
+        notes.append(
+            f"These labels were taken as classes: {examples(doubtful)}. If they mean that the "
+            "class is not known, empty those cells and fit again."
         )
     return tuple(notes)

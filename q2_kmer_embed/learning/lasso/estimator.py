@@ -16,8 +16,8 @@ from .records import LassoFit
 N_PENALTIES = 100
 N_FOLDS = 10
 # As shares of the objective: for the penalties that are compared, and for the one that is kept.
-TOLERANCE = 1e-5
-_FINAL_TOLERANCE = 1e-9
+TOLERANCE = 1e-6
+_FINAL_TOLERANCE = 1e-8
 # As in glmnet, so that one mislabelled sample cannot decide the penalty.
 _LEAST_PROBABILITY = 1e-5
 

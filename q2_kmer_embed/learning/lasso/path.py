@@ -18,6 +18,8 @@ from .descent import WorkingSet, descend
 
 _STRETCH = 6
 _MOST_STEPS = 30
+# Features whose slope is expected to reach this share of the penalty are candidates.
+_NEAR = 0.7
 # About the multiply-adds that a kernel does in half a second.
 _WORK = 2e9
 # Beyond this many stretches on one penalty, only rounding is left to fight.
@@ -67,6 +69,13 @@ def _gather(
             out[j, i] = (row[samples[i]] - shift) * factor * sample_factors[i]
 
 
+def _forecast(pressure: np.ndarray, latest: int, steps: int) -> np.ndarray:
+    """Each slope over the penalty, `steps` past a stretch; those already over it come first."""
+    trend = (pressure[-1] - pressure[0]) * (steps / max(1, len(pressure) - 1))
+    now = pressure[latest]
+    return np.where(now > 1, 1000 * now, np.maximum(now, pressure[-1] + trend))
+
+
 class Problem:
     """The lasso on the samples `rows`, with classes weighted equally.
 
@@ -96,54 +105,63 @@ class Problem:
         # Column 0 is the intercept, and column j + 1 belongs to feature j.
         last = np.zeros((self.n_classes, len(self.columns) + 1))
         start, residuals = last.copy(), self.null_residuals
-        slopes = self._slopes(residuals[None])[0]
+        urgency = self._slopes(residuals[None])[0] / penalties[:_STRETCH][-1]
         done = attempts = 0
         while done < len(penalties):
             checkpoint()
             ahead, allowed = penalties[done : done + _STRETCH], tolerances[done : done + _STRETCH]
             used = (last[self.free, 1:] != 0) | (start[self.free, 1:] != 0)
-            work, features = self._working_set(used, slopes, 2 * ahead[-1] - ahead[0] * 1.05)
-            slots = np.arange(self.n_classes)[:, None], np.r_[0, features + 1][work.members]
-            filled = np.arange(work.members.shape[1]) < work.sizes[:, None]
-            solutions = np.zeros((len(ahead), *filled.shape))
-            found = np.zeros((len(ahead), *residuals.shape), np.float32)
-            cost = work.sizes @ (len(self.rows) + 10.0 * work.sizes)
-            solved = descend(
-                work,
-                self._grams(work, residuals, ahead[0]),
-                last[slots] * filled,
-                start[slots] * filled,
-                ahead,
-                allowed,
-                int(np.clip(_WORK / cost, 3, _MOST_STEPS)),
-                solutions,
-                found,
+            work, features, chosen = self._working_set(used, urgency)
+            taken = np.r_[0, features + 1]
+            solved, solutions, found = self._solve(
+                work, last[:, taken], start[:, taken], residuals, ahead, allowed
             )
-            every_slope = self._slopes(found[: solved + 1])
-            classes, places = np.nonzero(filled)
-            outside = np.ones(last.shape, np.float32)
-            outside[classes, slots[1][filled]] = 0
-            worst = (every_slope[:solved] * outside[self.free, 1:]).max(axis=(1, 2))
-            missed = worst > (ahead * (1 + 5 * np.sqrt(allowed)))[:solved]
+
+            # A feature belongs in the model once its slope passes the penalty.
+            pressure = self._slopes(found) / ahead[: len(found), None, None].astype(np.float32)
+            worst = (pressure[:solved] * ~chosen).max(axis=(1, 2))
+            missed = worst > 1 + 10 * np.sqrt(allowed[:solved])
             accepted = int(missed.argmax()) if missed.any() else solved
             attempts = 0 if accepted else attempts + 1
             if attempts == _MOST_ATTEMPTS:
                 accepted, attempts = 1, 0
 
-            dense = np.zeros((len(ahead), self.n_classes, len(features) + 1))
-            dense[:, classes, work.members[filled]] = solutions[:, classes, places]
-            taken = np.r_[0, features + 1]
             if accepted:
-                yield self._unscaled(features, dense[:accepted])
-                before = dense[accepted - 2] if accepted > 1 else last[:, taken]
-                last[:, taken] = dense[accepted - 1]
-            if accepted < len(ahead):
-                start[:, taken] = dense[accepted]
+                yield self._unscaled(features, solutions[:accepted])
+                before = solutions[accepted - 2] if accepted > 1 else last[:, taken]
+                last[:, taken] = solutions[accepted - 1]
+            if accepted < len(solutions):
+                start[:, taken] = solutions[accepted]
             else:
-                start[:, taken] = np.where(dense[-1] != 0, 2 * dense[-1] - before, 0)
-            latest = min(accepted, len(ahead) - 1)
-            residuals, slopes = found[latest], every_slope[latest]
+                start[:, taken] = np.where(solutions[-1] != 0, 2 * solutions[-1] - before, 0)
+            latest = min(accepted, len(found) - 1)
+            residuals, urgency = found[latest], _forecast(pressure, latest, accepted)
             done += accepted
+
+    def _solve(
+        self,
+        work: WorkingSet,
+        last: np.ndarray,
+        start: np.ndarray,
+        residuals: np.ndarray,
+        penalties: np.ndarray,
+        tolerances: np.ndarray,
+    ) -> tuple[int, np.ndarray, np.ndarray]:
+        """`descend`, with a coefficient for every class and every row of the design."""
+        classes, places = np.nonzero(np.arange(work.members.shape[1]) < work.sizes[:, None])
+        rows = work.members[classes, places]
+        ends = np.zeros((2, *work.members.shape))
+        ends[:, classes, places] = last[classes, rows], start[classes, rows]
+        packed = np.empty((len(penalties), *work.members.shape))
+        found = np.empty((len(penalties), *residuals.shape), np.float32)
+        grams = self._grams(work, residuals, penalties[0])
+        cost = work.sizes @ (len(self.rows) + 10.0 * work.sizes)
+        budget = int(min(3 + _WORK / cost, _MOST_STEPS))
+        solved = descend(work, grams, *ends, penalties, tolerances, budget, packed, found)
+        found = found[: solved + 1]
+        solutions = np.zeros((len(found), *last.shape))
+        solutions[:, classes, rows] = packed[: len(found), classes, places]
+        return solved, solutions, found
 
     def _slopes(self, residuals: np.ndarray) -> np.ndarray:
         """The size of the loss's gradient, as solutions by free classes by features."""
@@ -156,15 +174,15 @@ class Problem:
         return slopes.reshape(*free.shape[:2], -1)
 
     def _working_set(
-        self, used: np.ndarray, slopes: np.ndarray, least: float
-    ) -> tuple[WorkingSet, np.ndarray]:
-        """For each class, the features in use and the steepest of those with a slope of `least`."""
+        self, used: np.ndarray, urgency: np.ndarray
+    ) -> tuple[WorkingSet, np.ndarray, np.ndarray]:
+        """Each class's features in use and its most urgent others; also their union and mask."""
         chosen = used.copy()
-        for row, slope in zip(chosen, slopes, strict=True):
-            others = np.flatnonzero((slope > least) & ~row)
-            most = 30 + np.count_nonzero(row)
+        for row, need in zip(chosen, urgency, strict=True):
+            others = np.flatnonzero((need > _NEAR) & ~row)
+            most = 40 + np.count_nonzero(row) // 2
             if len(others) > most:
-                others = others[np.argpartition(-slope[others], most)[:most]]
+                others = others[np.argpartition(-need[others], most)[:most]]
             row[others] = True
         features = np.flatnonzero(chosen.any(axis=0))
         sizes = np.zeros(self.n_classes, np.int64)
@@ -175,7 +193,7 @@ class Problem:
         design = np.ones((len(features) + 1, len(self.rows)), np.float32)
         means, factors = self.means[features], self.inverse_scales[features]
         _gather(self.columns, features, self.rows, means, factors, design[0], design[1:])
-        return WorkingSet(design, members, sizes, self.y, self.weights), features
+        return WorkingSet(design, members, sizes, self.y, self.weights), features, chosen
 
     def _grams(self, work: WorkingSet, residuals: np.ndarray, penalty: float) -> np.ndarray:
         """Each class's block of the Hessian, without the samples that are too sure to matter."""

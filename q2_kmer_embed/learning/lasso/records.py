@@ -15,7 +15,7 @@ class LassoFit:
 
     `selected` has the positions of the features with a coefficient, among `n_features`.
     `coefficients` (selected features by classes) and `intercepts` apply to the features as they
-    come; `means` and `scales` are the selected features' training means and standard deviations.
+    come; `means` and `scales` (standard deviations) standardised them, with classes weighted alike.
     `path` has a row for each penalty, the largest first: `penalty`, `features` (the number
     selected), and the inner folds' `deviance` with its standard error, `deviance_se`. `chosen` is
     the row that won.

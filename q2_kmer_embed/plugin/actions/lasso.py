@@ -6,7 +6,6 @@ import qiime2
 from ...features.records import FeatureMatrix
 from ...learning.records import FeatureClassifier
 from ..fields import FEATURES, N_JOBS, RANDOM_STATE
-from ..formats import classifier, features, predictions  # noqa: F401
 from ..labels import (
     CV,
     FEATURE_CLASSIFIER_OUTPUTS,

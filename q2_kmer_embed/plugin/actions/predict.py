@@ -6,7 +6,6 @@ from q2_types.sample_data import SampleData
 from ...features.records import FeatureMatrix
 from ...learning.records import FeatureClassifier
 from ..fields import FEATURES
-from ..formats import classifier, features, predictions  # noqa: F401
 from ..registry import Field, method
 from ..types import KmerFeatureClassifier, KmerPredictions
 

@@ -1,0 +1,132 @@
+"""Reading classes and groups from metadata, as QIIME 2 hands it over."""
+
+import numpy as np
+import pytest
+import qiime2
+
+from helpers import column
+from q2_kmer_embed.plugin.labels import label_columns
+
+
+def ids_for(values):
+    return [f"s{i:02}" for i in range(len(values))]
+
+
+def match(values, groups=None, ids=None, **options):
+    columns = [
+        cells and column(dict(zip(ids_for(cells), cells, strict=True)), name)
+        for cells, name in [(values, "site"), (groups, "subject")]
+    ]
+    return label_columns(*columns, **options).match(ids or ids_for(values))
+
+
+def test_samples_are_matched_by_id_in_any_order():
+    ids = ["s03", "s00", "s02", "s01"]
+    labels = match(["b", "a", "a", "b", "other", "Other"], ids=ids)
+    assert labels.ids == ("s00", "s01", "s02", "s03")
+    assert [ids[row] for row in labels.rows] == list(labels.ids)
+    assert (labels.classes, labels.y.tolist(), labels.left_out) == (("a", "b"), [1, 0, 0, 1], {})
+
+
+def test_samples_missing_from_the_metadata():
+    ids = [*ids_for("aabb"), "new"]
+    with pytest.raises(ValueError, match=r"1 of 5 samples are not in.*\(new\).*missing_samples"):
+        match(list("aabb"), ids=ids)
+    labels = match(list("aabb"), ids=ids, missing_samples="ignore")
+    assert labels.left_out == {"new": "not in the metadata"}
+    with pytest.raises(ValueError, match=r"None of the 2 samples \(such as x, y\).*s00"):
+        match(list("aabb"), ids=["x", "y"], missing_samples="ignore")
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        np.nan,
+        "not provided",
+        "Not Collected",
+        "not_applicable",
+        "restricted access",
+        "missing",
+        "missing: control sample",
+        "#N/A",
+    ],
+)
+def test_missing_values_are_left_out(cell):
+    labels = match([*"aabb", cell])
+    assert labels.classes == ("a", "b")
+    assert labels.left_out == {"s04": "no value for 'site'"}
+
+
+def test_na_is_missing_only_among_numbers():
+    assert match([*"0011", "NA"]).classes == ("0", "1")
+    assert match(["EU", "EU", "NA", "NA", "none", "none"]).classes == ("EU", "NA", "none")
+
+
+def test_a_sample_without_a_group_is_left_out():
+    labels = match(list("aabbb"), [1, 2, 1, 2, np.nan])
+    assert labels.left_out == {"s04": "no value for 'subject'"}
+
+
+def test_samples_that_were_dropped_earlier_are_listed_and_need_no_metadata():
+    columns = label_columns(column(dict(zip("vwxyz", "aabbb", strict=True))))
+    labels = columns.match(list("vwxyz"), {"z": "too few reads", "blank": "no reads"})
+    assert labels.ids == tuple("vwxy")
+    assert labels.left_out == {"blank": "no reads", "z": "too few reads"}
+
+
+def test_a_spreadsheets_file_with_numbers(tmp_path):
+    path = tmp_path / "metadata.tsv"
+    path.write_bytes(b"id\till\twho\r\n001\t0\t1\r\nNA\t1 \t1\r\n1e5\t0\t2\r\n\r\n10.10\t1\t2\r\n")
+    metadata = qiime2.Metadata.load(str(path))
+    columns = label_columns(metadata.get_column("ill"), metadata.get_column("who"))
+    labels = columns.match(metadata.ids)
+    assert labels.ids == ("001", "10.10", "1e5", "NA")
+    assert (labels.classes, labels.group_names) == (("0", "1"), ("1", "2"))
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [0.31, 1.7, 2.25, 9.1],
+        [round(6 + i / 10, 1) for i in range(12)] * 4,
+        [*range(20, 60), *range(30, 50)],
+        ["6,5", "7,1", "7,4", "8,0", "not provided"],
+    ],
+)
+def test_a_continuous_column_is_refused(values):
+    with pytest.raises(ValueError, match="'site' looks continuous"):
+        match(values)
+
+
+def test_doses_and_many_numbered_classes_are_not_continuous():
+    assert match([0, 0.5, 2.5] * 2).classes == ("0", "0.5", "2.5")
+    assert len(match(list(range(18)) * 5).classes) == 18
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [("Gut", "gut"), ("a  b", "a b"), ("a b", "a\xa0b"), ("é", "e\u0301"), ("1", "1.0")],
+)
+def test_spellings_of_one_value_are_refused_unless_kept(first, second):
+    values = [first, second] * 2
+    with pytest.raises(ValueError, match="keep_spellings") as error:
+        match(values)
+    assert ascii(first) in str(error.value) and ascii(second) in str(error.value)
+    with pytest.raises(ValueError, match="'subject' has values that differ only"):
+        match(list("aabb"), values)
+    assert set(match(values, keep_spellings=True).classes) == {first, second}
+
+
+@pytest.mark.parametrize(
+    ("values", "groups", "message"),
+    [
+        (["gut"] * 4, None, "only one class among these samples, 'gut'"),
+        (["missing"] * 4, None, "None of the samples has a value in the column 'site'"),
+        ([*"aabb", "rare"], None, "only one sample: rare"),
+        ([*"aa", "rare", "rare"], [1, 2, 3, 3], "only one 'subject': rare"),
+        (list("aabb"), ["missing"] * 4, "No labelled sample has a value in the column 'subject'"),
+    ],
+)
+def test_classes_that_cannot_be_validated_are_named(values, groups, message):
+    with pytest.raises(ValueError, match=message):
+        match(values, groups)
