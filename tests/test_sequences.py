@@ -74,9 +74,12 @@ def test_either_strand_is_turned_to_the_same(rng, k):
     # Unrelated sequences tie at a long k, and must come out alike too.
     texts = [gene[:60], gene[30:], "", "ACGT" * 5, *(random_dna(rng, 30) for _ in range(20))]
     given, mirrored = (scan(SequenceBatch.of(x), k) for x in (texts, map(revcomp, texts)))
-    turned, bits = strands.orient(*given)
-    turned_back, bits_back = strands.orient(*mirrored)
-    assert given.values.tolist() == mirrored.values.tolist()
+    rows, turned, bits = strands.orient(given)
+    rows_back, turned_back, bits_back = strands.orient(mirrored)
+    assert rows.values.tolist() == rows_back.values.tolist()
+    for text, turn, own in zip(texts, turned, by_sequence(rows), strict=True):
+        found = plain_kmers(revcomp(text) if turn else text, k)
+        assert kmers[own].tolist() == [x for x in found if x in kmers]
     assert bits.tolist() == bits_back.tolist()
     assert turned[:2].tolist() == [False, False]
     assert turned_back[:2].tolist() == [True, True]

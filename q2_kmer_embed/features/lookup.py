@@ -9,7 +9,6 @@ from scipy import sparse
 from ..sequences.batch import SequenceBatch
 from ..sequences.orientation import Strands
 from ..sequences.scan import Ragged, scan
-from ..sequences.tally import KmerIndex
 from ..skipgram.model import KmerModel
 from ..support.errors import require
 from .stats import KEPT, share
@@ -34,25 +33,16 @@ class ModelLookup:
 
     def __init__(self, model: KmerModel, orientation: str = "auto") -> None:
         self.model = model
-        self._index = KmerIndex(model.codes, model.kmer_size)
         blind = model.counts is None
         self._orientation = "forward" if blind and orientation == "auto" else orientation
         counts = np.ones(model.codes.size) if model.counts is None else model.counts
         self._strands = Strands(model.kmer_size, model.codes, counts)
 
     def rows(self, batch: SequenceBatch) -> Looked:
-        codes, offsets = scan(batch, self.model.kmer_size)
-        turned, bits = self._strands.orient(codes, offsets, self._orientation)
-        rows = self._index.rows(codes)
-        known_offsets = offsets
-        if rows.min(initial=0) < 0:
-            unknown = rows < 0
-            known_offsets = offsets - np.searchsorted(np.flatnonzero(unknown), offsets)
-            rows = rows[~unknown]
-        measures = np.column_stack(
-            [np.ones(len(batch)), np.diff(offsets), np.diff(known_offsets), bits, turned, bits > 0]
-        )
-        return Looked(Ragged(rows.view(np.uint32), known_offsets), measures)
+        kmers = scan(batch, self.model.kmer_size)
+        rows, turned, bits = self._strands.orient(kmers, self._orientation)
+        sizes = np.diff(kmers.offsets), np.diff(rows.offsets)
+        return Looked(rows, np.column_stack([np.ones(len(batch)), *sizes, bits, turned, bits > 0]))
 
     def counts(self, batch: SequenceBatch) -> sparse.csr_matrix:
         """How often each sequence has each k-mer of the vocabulary."""

@@ -13,12 +13,15 @@ from pathlib import Path
 
 import numpy as np
 from isal import igzip
+from numba import types
 
 from ..support.errors import require
+from ..support.jit import kernel
 from .batch import GAPS, NamedSequences, SequenceBatch
 
 BLOCK_BYTES = 1 << 20
-_NEWLINE, _RETURN = b"\n\r"
+_NEWLINE, _RETURN, _AT, _PLUS = b"\n\r@+"
+_memchr = types.ExternalFunction("memchr", types.intp(types.intp, types.intc, types.intp))
 _POOLED_READ = re.compile(rb"^>(?:(\S+)_[^\s_]+(?!\S))?.*((?:\n[^>\n].*|\n(?=\n))*)", re.MULTILINE)
 
 
@@ -44,52 +47,75 @@ def read_features(path: Path) -> NamedSequences:
     return NamedSequences(tuple(found), SequenceBatch.of(found.values()))
 
 
-def _line_blocks(file: BufferedIOBase, lines: int) -> Iterator[tuple[np.ndarray, ...]]:
-    """Blocks of whole records of `lines` lines, with the lines' starts and ends, a row a record."""
-    rest = np.empty(0, np.uint8)
-    finished = False
+@kernel(inline="always")
+def _line(block: np.ndarray, start: int) -> tuple[int, int]:
+    """Where the line's text ends and where the next line starts, which is 0 if it has no end."""
+    found = _memchr(np.intp(block.ctypes.data) + start, _NEWLINE, block.size - start)
+    if not found:
+        return start, 0
+    end = found - np.intp(block.ctypes.data)
+    return end - (end > start and block[end - 1] == _RETURN), end + 1
+
+
+@kernel()
+def _find_reads(block: np.ndarray, fastq: bool, spans: np.ndarray) -> tuple[int, int]:
+    """Note each read's span; return their number and the bytes used, or -1 for a bad record.
+
+    A read is the second line of four, or without `fastq` any line. Blank lines are passed over.
+    """
+    n = used = 0
+    while n < spans.shape[1]:
+        start = used
+        end, after = _line(block, start)
+        if after and end == start:
+            used = after
+            continue
+        if after and fastq:
+            start = after
+            end, plus = _line(block, start)
+            quality = _line(block, plus)[1] if plus else 0
+            quality_end, after = _line(block, quality) if quality else (0, 0)
+            if block[used] != _AT or (quality and block[plus] != _PLUS):
+                return n, -1
+            if after and quality_end - quality != end - start:
+                return n, -1
+        if not after:
+            break
+        spans[0, n], spans[1, n] = start, end
+        n, used = n + 1, after
+    return n, used
+
+
+def _stream(file: BufferedIOBase, fastq: bool) -> Iterator[SequenceBatch]:
+    rest, done, finished = np.empty(0, np.uint8), 0, False
     while not finished:
         block = np.empty(max(BLOCK_BYTES, 2 * rest.size), np.uint8)
         block[: rest.size] = rest
         size = rest.size + file.readinto(block[rest.size :].data)
         if finished := size == rest.size:
-            if not rest.tobytes().strip():
-                return
             block[size] = _NEWLINE
             size += 1
-        breaks = np.flatnonzero(block[:size] == _NEWLINE)
-        ends = breaks[: breaks.size - breaks.size % lines]
-        starts = np.concatenate([[0], ends + 1])
-        rest = block[starts[-1] : size]
-        require(not (finished and rest.tobytes().strip()), "its last record is cut short")
-        if ends.size:
-            ends = ends - ((block[ends - 1] == _RETURN) & (ends > starts[:-1]))
-            yield block, starts[:-1].reshape(-1, lines), ends.reshape(-1, lines)
+        # A FASTQ record takes six bytes or more, and a line two.
+        spans = np.empty((2, size // (6 if fastq else 2) + 1), np.int64)
+        n, used = _find_reads(block[:size], fastq, spans)
+        done += n
+        require(used >= 0, f"record {done + 1:,} is not FASTQ")
+        rest = block[used:size]
+        require(not (finished and rest.size), "its last record is cut short")
+        if n:
+            yield SequenceBatch(block, spans[0, :n].copy(), spans[1, :n].copy())
 
 
 def stream_fastq(path: Path) -> Iterator[SequenceBatch]:
     """The reads of a gzipped FASTQ file. Qualities are checked for length and not used."""
-    done = 0
     with igzip.open(path) as file:
-        for block, starts, ends in _line_blocks(file, 4):
-            lengths = ends - starts
-            filled = lengths.any(axis=1)
-            sound = (
-                (block[starts[:, 0]] == ord("@"))
-                & (block[starts[:, 2]] == ord("+"))
-                & (lengths[:, 1] == lengths[:, 3])
-            )
-            faults = np.flatnonzero(filled & ~sound)
-            require(not faults.size, f"record {done + faults[:1].sum() + 1:,} is not FASTQ")
-            done += len(starts)
-            yield SequenceBatch(block, starts[filled, 1], ends[filled, 1])
+        yield from _stream(file, fastq=True)
 
 
 def stream_lines(path: Path) -> Iterator[SequenceBatch]:
     """The reads of a file that `split_by_sample` wrote."""
     with path.open("rb") as file:
-        for block, starts, ends in _line_blocks(file, 1):
-            yield SequenceBatch(block, starts.ravel(), ends.ravel())
+        yield from _stream(file, fastq=False)
 
 
 def split_by_sample(path: Path, folder: Path, wanted: Callable[[int], bool]) -> dict[str, Path]:

@@ -72,7 +72,7 @@ def _place(codes: np.ndarray, keys: np.ndarray, slots: np.ndarray) -> None:
 @kernel()
 def _find_direct(codes: np.ndarray, rows: np.ndarray, found: np.ndarray) -> None:
     last = np.uint32(rows.size - 1)
-    for i in range(codes.size):
+    for i in range(np.uint64(codes.size)):
         found[i] = rows[min(codes[i], last)]
 
 
@@ -157,6 +157,7 @@ class KmerIndex:
 
     def __init__(self, codes: np.ndarray, k: int) -> None:
         positions = np.arange(codes.size, dtype=np.int32)
+        self._complete = codes.size == 4**k and np.array_equal(codes, positions)
         if 4**k <= DIRECT_SLOTS:
             self._keys, self._rows = _NO_KEYS, np.full(4**k, -1, np.int32)
             self._rows[codes] = positions
@@ -166,6 +167,8 @@ class KmerIndex:
     def rows(self, codes: np.ndarray) -> np.ndarray:
         """The position of each code, or -1."""
         require(codes.dtype == np.uint32 and codes.ndim == 1, "K-mer codes must be uint32.")
+        if self._complete:
+            return codes.astype(np.int32)
         found = np.empty(codes.size, np.int32)
         if self._keys.size:
             _find_hashed(codes, self._keys, self._rows, found)
