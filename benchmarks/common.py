@@ -1,6 +1,9 @@
 """What the benchmarks share: the public data beside the repository, timing and tables."""
 
 import os
+import subprocess
+import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -15,6 +18,13 @@ from q2_kmer_embed.sequences.batch import NamedSequences, SequenceBatch
 DATA = Path(os.environ.get("KMER_EMBED_DATA", Path(__file__).parents[2] / "shared" / "data"))
 GREENGENES = DATA / "greengenes" / "97_otus.fasta.gz"
 THREADS = 2
+
+_WATCH = """
+import os, pathlib, sys
+_, status, usage = os.wait4(os.spawnvp(os.P_NOWAIT, sys.argv[2], sys.argv[2:]), 0)
+pathlib.Path(sys.argv[1]).write_text(str(usage.ru_maxrss))
+sys.exit(bool(status))
+"""
 
 
 class Study(NamedTuple):
@@ -50,6 +60,19 @@ def timed(job: Callable[[], Any], repeats: int = 1) -> tuple[float, Any]:
         result = job()
         seconds.append(time.perf_counter() - start)
     return min(seconds), result
+
+
+def run_measured(command: list[str], **options: Any) -> tuple[float, float, str]:
+    """A command's seconds, its peak memory in GB, and what it printed."""
+    # A child inherits its parent's peak, so a small process stands between the two.
+    with tempfile.NamedTemporaryFile("r") as peak:
+        watched = [sys.executable, "-c", _WATCH, peak.name, *map(str, command)]
+        seconds, done = timed(
+            lambda: subprocess.run(watched, capture_output=True, text=True, **options)
+        )
+        if done.returncode:
+            raise SystemExit(f"{command} failed:\n{done.stdout}{done.stderr}")
+        return seconds, int(peak.read()) * 1024 / 1e9, done.stdout
 
 
 def print_table(rows: Iterable[dict[str, Any]]) -> None:
