@@ -50,7 +50,12 @@ def test_tool_passes_the_linter(suite, action):
     from galaxy.tool_util.parser import get_tool_source
 
     call_the_internet = ["BioToolsValid", "EDAMTermsValid"]
-    q2galaxys_own = ["InputsDataOptionsFilterAttribFiltersType", "InputsDataOptionsFiltersRef"]
+    # q2galaxy's own markup fails these: its filter on types, and its names that start with `_`.
+    q2galaxys_own = [
+        "InputsDataOptionsFilterAttribFiltersType",
+        "InputsDataOptionsFiltersRef",
+        "TestsCaseValidation",
+    ]
     found = lint.get_lint_context_for_tool_source(
         get_tool_source(str(tool_path(suite, action))), skip_types=call_the_internet + q2galaxys_own
     )
@@ -61,8 +66,8 @@ def field_value(field, text, data):
     """What Galaxy sends for a field that holds this text, or its default if that is None."""
     kind = field.get("type")
     if kind == "data":
-        paths = [{"source_path": name and str(data / name)} for name in re.split(",", text or "")]
-        paths = paths if text else [{"source_path": None}]
+        files = [str(data / name) for name in text.split(",")] if text else [None]
+        paths = [{"source_path": file, "staging_path": file} for file in files]
         return paths if field.get("multiple") else paths[0]
     if kind == "data_column":
         return [text]

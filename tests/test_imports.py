@@ -70,15 +70,15 @@ def test_a_wrong_import_is_noticed(source):
 
 LOAD = """
 import json, sys
-import q2_types.plugin_setup
+import gensim.models, q2_types.plugin_setup
 before = set(sys.modules)
 import q2_kmer_embed.plugin.plugin_setup
 print(json.dumps(sorted(set(sys.modules) - before)))
 """
 
 
-def test_loading_the_plugin_adds_no_library_to_those_of_qiime():
-    """QIIME 2 loads every plugin for every command."""
+def test_loading_the_plugin_adds_only_gensim_to_the_libraries_of_qiime():
+    """QIIME 2 loads every plugin for every command. It needs gensim's class to offer that view."""
     output = subprocess.run([sys.executable, "-c", LOAD], capture_output=True, check=True).stdout
     added = {name.split(".")[0] for name in json.loads(output)}
     assert "q2_kmer_embed" in added
