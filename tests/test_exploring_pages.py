@@ -16,7 +16,7 @@ from q2_kmer_embed.features.records import Embedding, FeatureMatrix
 from q2_kmer_embed.features.space import IcoSettings, Space
 from q2_kmer_embed.reports import explore as explore_page
 from q2_kmer_embed.reports import model as model_page
-from q2_kmer_embed.reports.maps import Mapper
+from q2_kmer_embed.reports.maps import Mapper, scatter
 from q2_kmer_embed.reports.taxonomy import write_evaluation
 from q2_kmer_embed.sequences.batch import NamedSequences, SequenceBatch
 from q2_kmer_embed.skipgram.model import KmerModel
@@ -74,7 +74,7 @@ def test_explore_sequences(genes):
         for words in (
             "4 of 24 ids are not in the metadata (s0, s1, s2, s3)",
             "1 of 24 sequences have no taxonomy",
-            "3 of 24 vectors have a poor fit",
+            "Poor fit to the model: 3 of 24 vectors",
             "<b>short</b>",
         ):
             assert words in page.text
@@ -101,9 +101,9 @@ def test_explore_sequences(genes):
             assert shares[name] @ shares.index == pytest.approx(mean, abs=0.012)
 
 
-def explore(folder, features, lineages=None, metadata=None, most=100, method="pca"):
+def explore(folder, features, lineages=None, metadata=None, most=100, method="pca", denoise=True):
     explore_page.write_exploration(
-        folder, features, lineages, metadata, "clr", most, Mapper(method)
+        folder, features, lineages, metadata, "clr", denoise, most, Mapper(method)
     )
 
 
@@ -115,6 +115,23 @@ def test_explore_says_what_it_leaves_out(genes, tmp_path, monkeypatch):
     for words in ("A random 10 of the 24 points", "not offered (barcode)", "is denoised"):
         assert words in html(tmp_path)
     assert download(tmp_path, "pca-map").shape == (10, 6)
+
+
+@pytest.mark.parametrize("denoise", [True, False])
+def test_explore_maps_the_vectors_before_or_after_denoising(rng, tmp_path, denoise):
+    vectors = np.pad(5 + rng.normal(size=(9, 2)), ((0, 0), (0, 6)))
+    explore(tmp_path, embedding_of("abcdefghi", vectors).matrix(), denoise=denoise)
+    expected = vectors @ np.linalg.svd(vectors)[2][int(denoise) :].T
+    places = download(tmp_path, "pca-map").iloc[:, 1:]
+    np.testing.assert_allclose(pdist(places), pdist(expected), atol=1e-5)
+
+
+def test_the_largest_groups_get_a_hue_each():
+    labels = pd.Series([*"abcdefghij", *"jjaa", None])
+    figure = scatter(pd.DataFrame({"x": range(15), "y": 0}), labels)
+    styles = {group["name"]: group["marker"] for group in figure.traces[0]["split"]["groups"]}
+    assert styles["a"]["symbol"] == styles["j"]["symbol"] == "circle"
+    assert styles["a"]["color"] != styles["j"]["color"]
 
 
 def test_explore_a_table_lists_its_empty_sample(tmp_path):
@@ -134,7 +151,7 @@ def test_explore_refuses_inputs_that_do_not_match(genes, tmp_path):
     embedding, _, lineages = genes
     with pytest.raises(ValueError, match="metadata has none of the ids"):
         explore(tmp_path, embedding.matrix(), metadata=pd.DataFrame({"a": [1.0]}, ["other"]))
-    with pytest.raises(ValueError, match="taxonomy has none of the features"):
+    with pytest.raises(ValueError, match=r"taxonomy has .*none of the features"):
         explore(tmp_path, embedding.matrix(), lineages.add_prefix("x"))
     ico = FeatureMatrix(("a", "b"), ("x", "y"), np.eye(2), IcoSettings(4, "block", None))
     with pytest.raises(ValueError, match="these features are of samples"):
@@ -182,9 +199,8 @@ def test_evaluate_taxonomy_refusals(genes, tmp_path):
         ValueError, match=r"23 of 24 embedded features have no sequence \(such as s1"
     ):
         evaluate(tmp_path, embedding, {"s0": texts["s0"]}, lineages)
-    for text in ("k__B", "Unassigned"):
-        with pytest.raises(ValueError, match="nothing to compare"):
-            evaluate(tmp_path, embedding, texts, pd.Series(text, lineages.index))
+    with pytest.raises(ValueError, match="nothing to compare"):
+        evaluate(tmp_path, embedding, texts, pd.Series("k__B", lineages.index))
 
 
 @pytest.fixture

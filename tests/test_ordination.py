@@ -169,6 +169,13 @@ def test_identical_rows_have_no_map(method):
         project(as_points(np.full((5, 4), 0.1, np.float32)), method, 2)
 
 
+@pytest.mark.parametrize(("method", "advice"), [("tsne", "perplexity"), ("pca", "dimensions")])
+def test_a_map_that_cannot_fit_is_refused(rng, monkeypatch, method, advice):
+    monkeypatch.setattr(memory, "free_memory", lambda: 10**5)
+    with pytest.raises(ValueError, match=f"would need about.*{advice}"):
+        project(as_points(rng.random((500, 4))), method, 2 if method == "tsne" else 50)
+
+
 def test_neighbours_match_scipy(rng):
     values = rng.normal(size=(60, 8)) + 50
     gaps = cdist(values, values, "sqeuclidean")

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations_with_replacement
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -18,10 +19,13 @@ _SPARSE_SHARE = 0.04
 
 @dataclass(frozen=True, eq=False)
 class Points:
-    """Point `i` is `values[i] - offsets[i]`, so the log-ratios of a sparse table stay sparse."""
+    """Point `i` is `values[i] - offsets[i]`, so the log-ratios of a sparse table stay sparse.
+
+    `values` is an array or a CSR matrix.
+    """
 
     ids: tuple[str, ...]
-    values: np.ndarray | sparse.csr_matrix
+    values: Any
     offsets: np.ndarray
 
     def __len__(self) -> int:
@@ -60,6 +64,11 @@ class Points:
     def squares(self) -> np.ndarray:
         """The squared length of each point."""
         return np.concatenate([(self.dense(span) ** 2).sum(axis=1) for span in self.pieces()])
+
+    @property
+    def spread(self) -> float:
+        """The sum of squared distances from the mean."""
+        return self.squares.sum() - len(self) * (self.mean**2).sum()
 
     def gram(self, n_jobs: int = 1) -> np.ndarray:
         """The inner product of every pair of points, exactly symmetric."""

@@ -77,6 +77,9 @@ def principal_components(points: Points, count: int, n_jobs: int = 1) -> np.ndar
     """Scores on the first `count` components, or on all that vary if those are fewer."""
     total, width = len(points), points.width
     count = min(count, total - 1, width)
+    rounding = _ROUNDING * points.squares.sum()
+    if points.spread <= rounding:
+        return np.empty((total, 0))
     if width <= min(total, _DIRECT_SIZE):
 
         def scatter(span: slice) -> np.ndarray:
@@ -94,7 +97,7 @@ def principal_components(points: Points, count: int, n_jobs: int = 1) -> np.ndar
             gram = _centred_gram_operator(points) if implicit else _centred_gram(points, n_jobs)
             squares, axes = eigsh(gram, count, v0=np.random.default_rng(0).random(total), tol=1e-8)
         scores = axes * np.sqrt(np.maximum(squares, 0))
-    return scores[:, squares > _ROUNDING * points.squares.sum()][:, ::-1]
+    return scores[:, squares > rounding][:, ::-1]
 
 
 def _independent_components(scores: np.ndarray, random_state: int) -> np.ndarray:
@@ -113,19 +116,26 @@ def _tsne_map(
 ) -> np.ndarray:
     from .tsne import tsne
 
-    narrow = points.width <= _TSNE_WIDTH
+    total, narrow = len(points), points.width <= _TSNE_WIDTH
+    pairs = min(total, TSNE_POINTS) * min(total, 3 * perplexity)
+    require_memory(
+        50 * pairs + 8 * total * (points.width if narrow else _TSNE_COMPONENTS),
+        f"t-SNE of {total:,} rows",
+        "Lower `perplexity`, keep fewer rows with `filter`, or set `method` to pca.",
+    )
     scores = principal_components(points, dimensions if narrow else _TSNE_COMPONENTS, n_jobs)
     if not scores.size:
         return scores
-    vectors = np.vstack([points.dense(s) for s in points.pieces()]) if narrow else scores
+    blocks = ((points.dense(span) - points.mean).astype(np.float32) for span in points.pieces())
+    vectors = np.vstack(list(blocks)) if narrow else scores
     rng = np.random.default_rng(random_state)
-    arranged = subsample(len(points), TSNE_POINTS, rng)
+    arranged = subsample(total, TSNE_POINTS, rng)
     # A little noise lets the map use every axis, even where the features have fewer.
     start = rng.normal(0, scores[:, 0].std() / 100, (arranged.size, dimensions))
     start[:, : scores.shape[1]] += scores[arranged, :dimensions]
-    places = np.empty((len(points), dimensions))
+    places = np.empty((total, dimensions))
     places[arranged] = tsne(vectors[arranged], start, perplexity, n_jobs)
-    others = np.setdiff1d(np.arange(len(points)), arranged)
+    others = np.setdiff1d(np.arange(total), arranged)
     if others.size:
         rows, _ = nearest(vectors[arranged], _PLACING_NEIGHBOURS, vectors[others], n_jobs)
         places[others] = np.median(places[arranged][rows], axis=1)
@@ -166,7 +176,5 @@ def project(
     # The sign of an axis is arbitrary, so fix it for every platform: the longer tail goes up.
     axes = axes * np.where(axes.max(axis=0) >= -axes.min(axis=0), 1, -1)
     order, missing = np.argsort(-variances), (0, dimensions - axes.shape[1])
-    spread = (points.squares.sum() - total * (points.mean**2).sum()) / (total - 1)
-    return Projection(
-        np.pad(axes[:, order], ((0, 0), missing)), np.pad(variances[order], missing), spread
-    )
+    coordinates = np.pad(axes[:, order], ((0, 0), missing))
+    return Projection(coordinates, np.pad(variances[order], missing), points.spread / (total - 1))

@@ -17,7 +17,7 @@ from ..sequences.codes import canonical
 from ..sequences.scan import scan
 from ..support.memory import require_memory
 from ..support.progress import progress
-from ..support.threads import spans, thread_map
+from ..support.threads import spans, thread_count, thread_map
 from .gram_kmeans import gram_kmeans
 from .neighbours import unit_rows
 
@@ -196,11 +196,11 @@ def evaluate(
     vectors: np.ndarray, batch: SequenceBatch, taxa: Taxa, n_pairs: int, seed: int, n_jobs: int = 1
 ) -> Agreement:
     """Score the vectors, and 6-mer frequencies beside them, at each rank of `taxon_codes`."""
-    total = len(vectors)
+    total, threads = len(vectors), min(thread_count(n_jobs), len(taxa))
     require_memory(
-        total * (10 * total + 12 * 4**_BASELINE_K),
+        total * ((4 + 5 * threads) * total + 12 * 4**_BASELINE_K),
         f"Comparing {total:,} sequences",
-        "Lower `max_sequences`.",
+        "Lower `max_sequences` or `n_jobs`.",
     )
     kinds = {EMBEDDING: vectors, BASELINE: kmer_frequencies(batch)}
     scores = [_rank_scores(values, taxa, seed, n_jobs) for values in kinds.values()]

@@ -11,7 +11,7 @@ from .transforms import present_columns, transform_counts
 def feature_points(features: FeatureMatrix, transform: str) -> Points:
     if features.origin is not None:
         return plain_points(features.ids, features.values)
-    counts = features.values[:, present_columns(features.values)]
+    counts: sparse.csr_matrix = features.values[:, present_columns(features.values)]
     data, lows = [], []
     # A transform gives all of a sample's zeros its lowest value, so the rest stays sparse.
     for span in plain_points(features.ids, counts).pieces():

@@ -11,11 +11,11 @@ from ..features.taxonomy import split_ranks
 from ..learning.feature_points import feature_points
 from ..support.errors import examples, require
 from . import maps
-from .figure import Switch
+from .figure import Figure, Switch
 from .page import Block, Chart, Headline, Headlines, Note, Section, write_page
 
 # Points times colourings. This keeps the page and its table within a few megabytes each.
-_MOST_CELLS = 600_000
+_MOST_CELLS = 500_000
 # Whole numbers with no more distinct values than this are codes for groups, such as subjects.
 _MOST_CODES = 9
 _FAMILIES, _FAMILY_SIZES = 6, (10, 1000)
@@ -84,7 +84,8 @@ def _family_chart(points: Points, ranks: pd.DataFrame, mapper: maps.Mapper) -> l
         return []
     named = ranks.reset_index(drop=True).dropna(subset=["family", "genus"])
     fewest, most = _FAMILY_SIZES
-    figures, tables = {}, []
+    figures: dict[str, Figure] = {}
+    tables = []
     for family, members in sorted(named.groupby("family"), key=lambda group: -len(group[1])):
         shown = members.iloc[mapper.choose(len(members), most)]
         if len(figures) == _FAMILIES or len(shown) < fewest:
@@ -105,25 +106,29 @@ def _family_chart(points: Points, ranks: pd.DataFrame, mapper: maps.Mapper) -> l
     return [Chart("Genera within a family", reading, Switch("Family", figures), pd.concat(tables))]
 
 
-def _similarity(points: Points, features: FeatureMatrix, mapper: maps.Mapper) -> list[Block]:
+def _stages(features: FeatureMatrix, transform: str) -> dict[str, Points]:
+    points = feature_points(features, transform)
     if not isinstance(features.origin, Space):
-        return [maps.similarity_chart(points, mapper, "These features", denoise=False)]
-    if not len(features.origin.components):
-        return [maps.similarity_chart(points, mapper, "Before denoising", denoise=True)]
-    return [
-        maps.similarity_chart(points, mapper, "After denoising", denoise=False),
-        Note("This embedding is denoised. Explore the one that it was made from to see both."),
-    ]
+        return {"These features": points}
+    if len(features.origin.components):
+        return {maps.AFTER: points}
+    return maps.denoising_stages(points)
 
 
-def _description(features: FeatureMatrix, transform: str) -> str:
-    origin = features.origin
-    if origin is None:
-        return f"{kind_of(origin)}, transformed by {transform}"
+def _headlines(features: FeatureMatrix, width: int, transform: str) -> Headlines:
+    origin, dropped = features.origin, len(features.dropped)
     if isinstance(origin, Space):
-        state = "denoised" if len(origin.components) else "not denoised"
-        return f"{kind_of(origin)}, {origin.pooling} pooling, {state}"
-    return f"{kind_of(origin)} of {origin.kmer_size}-mers"
+        detail = f"{origin.pooling} pooling"
+    else:
+        detail = f"transformed by {transform}" if origin is None else f"k = {origin.kmer_size}"
+    figures = [
+        Headline("Points", len(features.ids), f"{dropped:,} more left out" if dropped else ""),
+        Headline("Features", width, f"{kind_of(origin)}, {detail}"),
+    ]
+    if features.fit is not None:
+        fit = np.median(features.fit)
+        figures.append(Headline("Fit to the model", fit, "median bits a k-mer; poor below 0"))
+    return Headlines(figures)
 
 
 def write_exploration(
@@ -132,6 +137,7 @@ def write_exploration(
     lineages: pd.Series | None,
     metadata: pd.DataFrame | None,
     transform: str,
+    denoise: bool,
     max_points: int,
     mapper: maps.Mapper,
 ) -> None:
@@ -146,29 +152,31 @@ def write_exploration(
     ranks = None if lineages is None else split_ranks(lineages, features.ids)
     rows = mapper.choose(total, max_points)
     colourings, notes = _colourings(features, rows, metadata, ranks)
-    points = feature_points(features, transform)
+    stages = _stages(features, transform)
+    stage = list(stages)[-1 if denoise else 0]
+    points = stages[stage]
     places = mapper.places(points.take(rows))
 
     reading = f"{maps.MAP_READING[mapper.method]} {maps.how_many(rows.size, total, 'points')}"
+    if isinstance(features.origin, Space):
+        reading += f" Their vectors are taken {stage.lower()}."
     if colourings.shape[1]:
         reading += " Click a legend entry to hide it, or double-click to see it alone."
     data = pd.concat([places, colourings.set_axis(places.index)], axis=1)
-    chart = Chart(f"{METHODS[mapper.method]} map", reading, maps.coloured(places, colourings), data)
-    figures = [
-        Headline(
-            "Points", total, f"{len(features.dropped):,} left out" if features.dropped else ""
-        ),
-        Headline("Features", points.width, _description(features, transform)),
+    blocks: list[Block] = [
+        _headlines(features, points.width, transform),
+        *maps.poor_fit(features.ids, features.fit),
+        *notes,
+        Chart(f"{METHODS[mapper.method]} map", reading, maps.coloured(places, colourings), data),
+        *([] if ranks is None else _family_chart(points, ranks, mapper)),
     ]
-    if features.fit is not None:
-        fit = np.median(features.fit)
-        figures.append(Headline("Fit to the model", fit, "median bits a k-mer; poor below 0"))
-    families = [] if ranks is None else _family_chart(points, ranks, mapper)
+    similarity: list[Block] = [maps.similarity_chart(stages, mapper)]
+    if list(stages) == [maps.AFTER]:
+        text = "This embedding is denoised. Explore the one that it was made from to see both."
+        similarity.append(Note(text))
     sections = [
-        Section(
-            "Map", [Headlines(figures), *maps.poor_fit(features.fit), *notes, chart, *families]
-        ),
-        Section("Similarity", _similarity(points, features, mapper)),
+        Section("Map", blocks),
+        Section("Similarity", similarity),
         Section("Input", maps.left_out(features.dropped)),
     ]
     lead = "Each point is one sample or sequence, placed by its features alone."

@@ -1,8 +1,7 @@
 """What the exploring pages share: flat maps, and the spread of cosine similarities."""
 
 from collections.abc import Mapping
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -13,11 +12,15 @@ from ..features.points import Points, plain_points
 from ..features.projection import METHODS, project
 from . import charts
 from .figure import Figure, Switch
-from .page import Chart, Note, Table
+from .fit import fit_warnings
+from .page import Block, Chart, Table
 
 # This many points make half a million pairs.
 _COMPARED = 1000
+# Any large set of sequences has a few that fit badly; a greater share is a reason to worry.
+_USUAL_POOR_SHARE = 0.05
 
+BEFORE, AFTER = "Before denoising", "After denoising"
 LEGEND_ON_TOP = {"orientation": "h", "yanchor": "bottom", "y": 1.02}
 MAP_READING = {
     "pca": "The axes are the two directions of greatest variance, so far points truly differ.",
@@ -50,7 +53,14 @@ class Mapper:
 
 def scatter(places: pd.DataFrame, colouring: pd.Series | None = None) -> Figure:
     (x_title, x), (y_title, y) = places.items()
-    return charts.points(x, y, str(x_title), str(y_title), places.index, colouring)
+    figure = charts.points(x, y, str(x_title), str(y_title), places.index, colouring)
+    split = figure.traces[0].get("split", {"groups": []})
+    named = [group for group in split["groups"] if not group.get("behind")]
+    if len(named) > len(charts.PALETTE):
+        # Among thousands of points only hues can be told apart, so the largest groups get one each.
+        for position, code in enumerate(np.argsort(-np.bincount(split["codes"])[: len(named)])):
+            named[code]["marker"] = charts.marker_style(position)
+    return figure
 
 
 def coloured(places: pd.DataFrame, colourings: pd.DataFrame) -> Figure | Switch:
@@ -71,22 +81,30 @@ def how_many(shown: int, total: int, noun: str) -> str:
     return f"A random {shown:,} of the {total:,} {noun} are shown."
 
 
-def left_out(reasons: Mapping[str, str]) -> list[Table]:
+def left_out(reasons: Mapping[str, str]) -> list[Block]:
     frame = pd.DataFrame({"id": list(reasons), "Reason": list(reasons.values())})
     reading = f"{len(reasons):,} id(s) have no vector, so they are in none of the charts."
     return [Table("Left out", reading, frame)] if reasons else []
 
 
-def poor_fit(fit: np.ndarray | None) -> list[Note]:
-    """A warning, where some vectors come from sequences unlike those that the model knows."""
-    if fit is None or not (poor := np.count_nonzero(fit <= 0)):
+def poor_fit(ids: tuple[str, ...], fit: np.ndarray | None) -> list[Block]:
+    if fit is None:
         return []
-    text = (
-        f"{poor:,} of {fit.size:,} vectors have a poor fit to the model: their k-mers are no more "
-        "like its training sequences than random DNA is. If they are of another marker, make a "
-        "model for it with `train`."
-    )
-    return [Note(text, warning=True)]
+    worrying = bool(np.mean(fit <= 0) > _USUAL_POOR_SHARE)
+    return [
+        replace(note, text=note.text.replace("samples", "vectors", 1), warning=worrying)
+        for note in fit_warnings(pd.Series(fit, list(ids)))
+    ]
+
+
+def denoising_stages(points: Points) -> dict[str, Points]:
+    """The points before denoising, and after it unless they all lie along one line."""
+    try:
+        common = common_components(points.values, 1).astype(np.float32)
+    except ValueError:
+        return {BEFORE: points}
+    rest = points.values - points.values @ common.T @ common
+    return {BEFORE: points, AFTER: plain_points(points.ids, rest)}
 
 
 def _cosines(points: Points) -> np.ndarray:
@@ -95,23 +113,24 @@ def _cosines(points: Points) -> np.ndarray:
     return (points.gram() / lengths / lengths[:, None])[np.triu_indices(len(points), 1)]
 
 
-def similarity_chart(points: Points, mapper: Mapper, name: str, denoise: bool) -> Chart:
-    """The cosines between the points, under `name`, and after denoising them if asked (Fig 9)."""
-    some = points.take(mapper.choose(len(points), _COMPARED))
-    cosines = {name: _cosines(some)}
-    reading = "A pile near 1 means that something common to all vectors hides their differences. "
-    if denoise:
-        # Vectors that all point one way would have nothing left.
-        with suppress(ValueError):
-            common, vectors = common_components(points.values, 1), some.dense()
-            rest = plain_points(some.ids, vectors - vectors @ common.T @ common)
-            cosines["After denoising"] = _cosines(rest)
-            reading += "Denoising removes that one direction. "
-    scope = "all" if len(some) == len(points) else "a random"
-    reading += f"The pairs are those among {scope} {len(some):,} points."
+def similarity_chart(stages: Mapping[str, Points], mapper: Mapper) -> Chart:
+    """The cosines between the same points at each stage (Fig 9)."""
+    total = len(next(iter(stages.values())))
+    rows = mapper.choose(total, _COMPARED)
+    cosines = {name: _cosines(points.take(rows)) for name, points in stages.items()}
     figure = charts.histograms(cosines, "Cosine similarity")
-    data = pd.DataFrame(
-        {"Cosine similarity": figure.traces[0]["x"]} | {t["name"]: t["y"] for t in figure.traces}
+    data = pd.DataFrame({"Cosine similarity": figure.traces[0]["x"]})
+    for trace, (name, values) in zip(figure.traces, cosines.items(), strict=True):
+        data[name] = shares = trace["y"]
+        if values.size:
+            # On one scale, the spike before denoising would flatten the other curve.
+            trace["y"], trace["customdata"] = shares / shares.max(), shares
+            trace["name"] = f"{name}: median {np.median(values):.3f}"
+            trace["hovertemplate"] = "%{x:.3~g}: %{customdata:.1%} of pairs<extra></extra>"
+    reading = (
+        "A pile near 1 means that something common to all vectors hides their differences. The "
+        f"pairs are those among {'all' if rows.size == total else 'a random'} {rows.size:,} points."
     )
-    figure = figure.styled(yaxis={"title": {"text": "Share of pairs"}}, showlegend=True)
+    y_axis = {"title": {"text": "Pairs, relative to the peak"}}
+    figure = figure.styled(yaxis=y_axis, showlegend=True, legend=LEGEND_ON_TOP)
     return Chart("Cosine similarity between pairs", reading, figure, data)

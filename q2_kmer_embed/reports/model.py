@@ -195,7 +195,7 @@ def write_summary(
     vocabulary: list[Block] = [] if model.counts is None else [_count_curve(model.counts)]
     drawn: list[Block] = [Note("All k-mers have the same vector, so there is nothing to map.")]
     if (points.values != points.values[0]).any():
-        vocabulary.append(maps.similarity_chart(points, mapper, "Before denoising", denoise=True))
+        vocabulary.append(maps.similarity_chart(maps.denoising_stages(points), mapper))
         drawn = [_kmer_map(model, points, rows, marked, mapper)]
     sections = [
         Section("Training", _training(model)),

@@ -74,13 +74,15 @@ def _pairs(pairs: pd.DataFrame, ids: tuple[str, ...], n_pairs: int) -> list[Bloc
         for kind, column in scores.items()
     }
     boxes = charts.boxes(series, "The pair shares its", "Similarity (z-score)")
+    # The legend is sorted, so the ranks are numbered.
+    shared = (pd.factorize(pairs["Rank"])[0] + 1).astype(str).astype(object) + ". " + pairs["Rank"]
     clouds = {
         kind: charts.points(
             pairs[IDENTITY],
             pairs[kind],
             IDENTITY,
             "Cosine similarity",
-            colouring=pairs["Rank"].rename("Pair shares its"),
+            colouring=shared.rename("Pair shares its"),
         ).styled(height=420)
         for kind in _KINDS
     }
@@ -198,7 +200,11 @@ def write_evaluation(
         ),
     }
     notes = [Note(text) for text, applies in remarks.items() if applies]
-    summary = [_headlines(found, rows.size, total), *maps.poor_fit(embedding.fit), *notes]
+    summary: list[Block] = [
+        _headlines(found, rows.size, total),
+        *maps.poor_fit(embedding.ids, embedding.fit),
+        *notes,
+    ]
     sections = [
         Section("Summary", summary),
         Section("Clusters", _clusters(found.clusters)),

@@ -3,7 +3,7 @@
 import pandas as pd
 import qiime2
 from q2_types.feature_data import FeatureData, Taxonomy
-from qiime2.plugin import Int, List, Metadata, Range, Str
+from qiime2.plugin import Bool, Int, List, Metadata, Range, Str
 
 from ...features.records import Embedding, FeatureMatrix
 from ...sequences.source import SequenceSource
@@ -59,8 +59,13 @@ def summarize_model(
             "Columns to colour by, for the samples or sequences. Ids that it lacks are grey.",
         ),
         **MAPPING,
+        "denoise": Field(
+            Bool,
+            "Map an embedding without its common component, as the paper does, if it still has "
+            "it. Turn this off to see the vectors as they are.",
+        ),
         "max_points": Field(
-            Int % Range(10, 30_001),
+            Int % Range(10, 20_001),
             "A larger input is shown as a random subsample of this size. Raise it to see rare "
             "groups; `project` gives coordinates for every row.",
         ),
@@ -75,6 +80,7 @@ def explore(
     method: str = "tsne",
     perplexity: float = 50.0,
     transform: str = "clr",
+    denoise: bool = True,
     max_points: int = 10_000,
     random_state: int = 0,
     n_jobs: int = 1,
@@ -84,7 +90,9 @@ def explore(
 
     columns = None if metadata is None else metadata.to_dataframe()
     mapper = Mapper(method, perplexity, random_state, n_jobs)
-    write_exploration(output_dir, features, taxonomy, columns, transform, max_points, mapper)
+    write_exploration(
+        output_dir, features, taxonomy, columns, transform, denoise, max_points, mapper
+    )
 
 
 @visualizer(
