@@ -107,7 +107,8 @@ def assess(
     def subset(mask: np.ndarray) -> FeatureMatrix:
         return replace(features, ids=tuple(ids[mask]), values=features.values[mask], fit=None)
 
-    stability, generality, notes = [], [], {}
+    stability, generality = [], []
+    notes: list[str] = []
     jobs = [(name, number) for name in learners for number in range(design.n_repeats)]
     for name, number in progress(jobs, "Training sets", len(jobs), "set"):
         classifier, _ = fit_classifier(
@@ -120,7 +121,7 @@ def assess(
             n_jobs,
         )
         validated = classifier.validation.predictions
-        notes |= dict.fromkeys(classifier.validation.notes)
+        notes += classifier.validation.notes
         stability.append(
             {
                 "learner": name,
@@ -148,5 +149,5 @@ def assess(
         pd.DataFrame(stability),
         pd.DataFrame(generality),
         pd.DataFrame(sets, pd.Index(ids, name="sample-id")),
-        tuple(notes),
+        tuple(dict.fromkeys(notes)),
     )

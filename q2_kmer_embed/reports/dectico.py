@@ -28,8 +28,8 @@ def _ladder(classifier: FeatureClassifier, model: DecticoFit, summary: DecticoSu
     headlines = [
         Headline("Nested balanced accuracy", nested, "the figure to report"),
         Headline(
-            "Leave-one-out score",
-            summary.leave_one_out[model.chosen],
+            "Best leave-one-out score",
+            summary.leave_one_out.max(),
             "the paper's figure, an optimistic selection score",
         ),
         Headline("Features chosen", len(model.selected), f"of {model.n_features:,}"),
@@ -113,9 +113,9 @@ def _heatmap(profiles: pd.DataFrame, truth: pd.Series) -> Chart:
     )
     return Chart(
         "Selected features by class",
-        f"The {profiles.shape[1]} features with the highest VIP in each sample, as z-scores cut "
-        f"at ±{_Z_LIMIT}. They were chosen because they separate these samples, so a clear "
-        "pattern here is no evidence in itself.",
+        f"The {profiles.shape[1]} features with the highest VIP, with a column for each sample, as "
+        f"z-scores cut at ±{_Z_LIMIT}. They were chosen because they separate these samples, so a "
+        "clear pattern here is no evidence in itself.",
         figure,
         pd.concat([truth.rename("class"), profiles], axis=1),
     )

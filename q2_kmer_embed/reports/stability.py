@@ -28,8 +28,8 @@ def write_stability_page(output_dir: str | Path, assessment: Assessment) -> None
         "F1",
         "F1 of each test set",
         "One classifier was fitted to the first training set. Each point is its F1, averaged over "
-        "the classes, on a random test set from the other samples. These come from the same "
-        "study, so another cohort may score lower.",
+        "the classes, on a random test set from the other samples. The sets overlap and come "
+        "from the same study, so other cohorts may differ more, and score lower.",
     )
     facts = {
         "Labels": labels.column,
@@ -97,5 +97,5 @@ def _strips(scores: dict[str, pd.Series], y_title: str) -> Figure:
         for position, (name, values) in enumerate(scores.items())
     ]
     return Figure(traces, charts.axes("", y_title)).styled(
-        yaxis={"range": [0, 1.05]}, showlegend=False
+        xaxis={"range": [-0.7, len(scores) - 0.3]}, yaxis={"range": [0, 1.05]}, showlegend=False
     )

@@ -24,7 +24,7 @@ _GRAM_COPIES = 5
 
 
 def require_feasible(
-    shape: tuple[int, int], settings: DecticoSettings, cv: int, n_jobs: int
+    shape: tuple[int, ...], settings: DecticoSettings, cv: int, n_jobs: int
 ) -> None:
     """Refuse a ladder that starts above the features, or a validation that cannot fit."""
     n_fits = min(thread_count(n_jobs), cv + 1)
