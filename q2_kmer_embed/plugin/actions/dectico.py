@@ -41,8 +41,8 @@ SETTINGS = {
     "kernel": Field(
         Str % Choices(KERNELS),
         "The kernel of the PLS that ranks features; the SVM's is always RBF. 'linear' is what the "
-        "authors' program uses. Try 'polynomial' (quadratic) or 'rbf' where a class lies between "
-        "or around others.",
+        "authors' program uses. The slower 'polynomial' (quadratic) and 'rbf' show whether the "
+        "selection depends on that choice.",
     ),
     "n_components": Field(
         POSITIVE,
