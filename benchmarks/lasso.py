@@ -95,7 +95,11 @@ def nested_runs(features: FeatureMatrix, metadata: pd.DataFrame) -> Iterator[dic
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--scale", type=float, default=1, help="the share of the samples to use")
-    scale = parser.parse_args().scale
+    parser.add_argument(
+        "--subsite-samples", type=int, default=600, help="for 18 classes, where glmnet is slow"
+    )
+    arguments = parser.parse_args()
+    scale, few = arguments.scale, slice(arguments.subsite_samples)
     study = load_study("hmp-v35")
     samples = open_table(study.table, study.sequences)
     order = np.random.default_rng(0).permutation(len(samples.ids))
@@ -113,8 +117,6 @@ def main() -> None:
             metadata = study.metadata.loc[list(ids)]
             yield compare(shape, values, metadata["body-site"] == "Oral")
             yield compare(shape, values, metadata["body-site"])
-            # glmnet takes many minutes for 18 classes on all of the samples.
-            few = slice(int(scale * 2000))
             yield compare(shape, values[few], metadata["body-subsite"][few])
 
     print_table(cases())

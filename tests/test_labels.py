@@ -49,12 +49,17 @@ def test_samples_missing_from_the_metadata():
         "missing",
         "missing: control sample",
         "#N/A",
+        "#REF!",
     ],
 )
 def test_missing_values_are_left_out(cell):
     labels = match([*"aabb", cell])
     assert labels.classes == ("a", "b")
     assert labels.left_out == {"s04": "no value for 'site'"}
+
+
+def test_an_accent_is_the_same_in_either_of_its_encodings():
+    assert match(["é", "e\u0301", "x", "x"]).classes == ("x", "é")
 
 
 def test_na_is_missing_only_among_numbers():
@@ -105,7 +110,7 @@ def test_doses_and_many_numbered_classes_are_not_continuous():
 
 @pytest.mark.parametrize(
     ("first", "second"),
-    [("Gut", "gut"), ("a  b", "a b"), ("a b", "a\xa0b"), ("é", "e\u0301"), ("1", "1.0")],
+    [("Gut", "gut"), ("a  b", "a b"), ("a b", "a\xa0b"), ("a", "a\u200b"), ("1", "1.0")],
 )
 def test_spellings_of_one_value_are_refused_unless_kept(first, second):
     values = [first, second] * 2

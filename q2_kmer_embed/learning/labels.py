@@ -16,7 +16,8 @@ MISSING_SAMPLES = ("error", "ignore")
 # INSDC's terms for a missing value, which may be followed by a reason, and what pandas and
 # spreadsheets write for one. "NA" may be a region, so it is missing only among numbers.
 _NO_VALUE = re.compile(
-    r"(missing|not[ _](applicable|collected|provided)|restricted[ _]access)( ?:.*)?|#?n/a|nan|"
+    r"(missing|not[ _](applicable|collected|provided)|restricted[ _]access)( ?:.*)?"
+    r"|nan|#?n/a|#(div/0|name|null|num|ref|value)[!?]|"
 )
 _NUMBER = re.compile(r"[-+]?\d*[.,]?\d+(e[-+]?\d+)?", re.IGNORECASE)
 
@@ -66,7 +67,8 @@ class LabelColumns:
         """
         dropped = dict(dropped or {})
         labels, unlabelled = self.known([name for name in ids if name not in dropped])
-        groups, ungrouped = {name: name for name in labels}, {}
+        groups = {name: name for name in labels}
+        ungrouped: dict[str, str] = {}
         if self.groups is not None:
             groups, ungrouped = self._read(self.groups, list(labels))
             require(groups, f"No labelled sample has a value in the column '{self.groups.name}'.")
@@ -128,7 +130,7 @@ def _text(cell: object) -> str:
         return ""
     if isinstance(cell, float) and cell.is_integer():
         return str(int(cell))
-    return str(cell).strip()
+    return unicodedata.normalize("NFC", str(cell)).strip()
 
 
 def _plain(text: str) -> str:
@@ -164,7 +166,7 @@ def _is_continuous(labels: Labels) -> bool:
 
 def _check_classes(labels: Labels) -> None:
     column, classes = labels.column, np.array(labels.classes)
-    lost = f" ({len(labels.left_out):,} samples were left out)" if labels.left_out else ""
+    lost = f" (after leaving out {len(labels.left_out):,})" if labels.left_out else ""
     require(
         len(classes) > 1,
         f"The column '{column}' has only one class among these samples, '{classes[0]}'{lost}. "

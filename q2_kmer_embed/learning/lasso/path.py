@@ -20,7 +20,7 @@ _STRETCH = 6
 _MOST_STEPS = 30
 # Features whose slope is expected to reach this share of the penalty are candidates.
 _NEAR = 0.7
-# About the multiply-adds that a kernel does in half a second.
+# About the multiply-adds that one call of the kernel may take.
 _WORK = 2e9
 # Beyond this many stretches on one penalty, only rounding is left to fight.
 _MOST_ATTEMPTS = 100

@@ -17,12 +17,12 @@ _MOST_ROUNDS = 50
 
 
 class Quadratic(NamedTuple):
-    """A curvature matrix, and the lower Cholesky factor of its part `active[:count[0]]`."""
+    """A curvature matrix, and the lower Cholesky factor of its part `active[:used[0]]`."""
 
     gram: np.ndarray
     factor: np.ndarray
     active: np.ndarray
-    count: np.ndarray
+    used: np.ndarray
 
 
 @kernel(fastmath=True)
@@ -37,8 +37,8 @@ def _forward(factor: np.ndarray, vector: np.ndarray, size: int) -> None:
 @kernel(fastmath=True)
 def enter(model: Quadratic, feature: int) -> None:
     """Make a feature active."""
-    gram, factor, active, count = model
-    size = count[0]
+    gram, factor, active, used = model
+    size = used[0]
     row = factor[size]
     for i in range(size):
         row[i] = gram[feature, active[i]]
@@ -48,15 +48,15 @@ def enter(model: Quadratic, feature: int) -> None:
         pivot -= row[i] * row[i]
     row[size] = np.sqrt(max(pivot, 1e-6 * gram[feature, feature]))
     active[size] = feature
-    count[0] = size + 1
+    used[0] = size + 1
 
 
 @kernel(fastmath=True)
 def _leave(model: Quadratic, place: int, cosines: np.ndarray, sines: np.ndarray) -> None:
     """Drop a row of the factor, and rotate the rows after it back into a triangle."""
-    _, factor, active, count = model
-    count[0] -= 1
-    for i in range(place, count[0]):
+    _, factor, active, used = model
+    used[0] -= 1
+    for i in range(place, used[0]):
         active[i] = active[i + 1]
         for j in range(place):
             factor[i, j] = factor[i + 1, j]
@@ -73,12 +73,12 @@ def _leave(model: Quadratic, place: int, cosines: np.ndarray, sines: np.ndarray)
 @kernel(fastmath=True)
 def _settle(model: Quadratic, x: np.ndarray, slope: np.ndarray, penalty: float) -> None:
     """Minimise over the active features, dropping each one that reaches zero on the way."""
-    _, factor, active, count = model
-    pull, step, sines = np.empty(count[0]), np.empty(count[0]), np.empty(count[0])
-    for i in range(count[0]):
+    _, factor, active, used = model
+    pull, step, sines = np.empty(used[0]), np.empty(used[0]), np.empty(used[0])
+    for i in range(used[0]):
         pull[i] = -slope[active[i]] - (np.copysign(penalty, x[active[i]]) if i else 0.0)
     while True:
-        size = count[0]
+        size = used[0]
         for i in range(size):
             step[i] = pull[i]
         _forward(factor, step, size)
@@ -124,7 +124,7 @@ def minimise(
             before[j] = x[j]
         if round_:
             # A sweep of coordinate descent lets in one of several features that say the same.
-            settled = model.count[0]
+            settled = model.used[0]
             for j in range(1, size):
                 if x[j] == 0 and abs(slope[j]) > _ENTRY * penalty:
                     x[j] = before[j] = (np.copysign(penalty, slope[j]) - slope[j]) / model.gram[
@@ -132,7 +132,7 @@ def minimise(
                     ]
                     _add_row(slope, model.gram, j, x[j])
                     enter(model, j)
-            if model.count[0] == settled:
+            if model.used[0] == settled:
                 break
         _settle(model, x, slope, penalty)
     length = 0.0
