@@ -108,7 +108,7 @@ def honesty(name: str, task: Task, seeds: int) -> dict[str, Any]:
 
 
 def _overconfidence(table: pd.DataFrame) -> float:
-    """The mean probability of the predicted class less the accuracy, with classes weighted equally."""
+    """The mean probability of the predicted class less the accuracy, over equal classes."""
     excess = table.filter(regex="^p_").max(axis=1) - (table["prediction"] == table["truth"])
     return excess.groupby(table["truth"]).mean().mean()
 

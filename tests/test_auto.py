@@ -8,6 +8,9 @@ import pytest
 from qiime2 import Metadata
 from qiime2.plugins import kmer_embed
 from scipy import linalg, sparse
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
 from browser import MARKUP, open_page
 from helpers import (
@@ -89,11 +92,18 @@ def every_part(classifier):
 
 def test_reported_accuracy_is_that_of_predicting_with_a_classifier_of_the_other_fold():
     counts, labels = cohort(1, effect=0.7)
-    validated = fit(counts, labels).validation.predictions
+    classifier = fit(counts, labels)
+    validated = classifier.validation.predictions
     held_out = validated["fold"] == 1
     expected = predicted(fit(counts[~held_out], labels), as_samples(counts[held_out]))
     assert np.allclose(probabilities_of(validated[held_out]), expected, atol=1e-3)
     assert np.ptp(expected) > 0.3
+
+    table = profile(as_samples(counts), 1)[0].table.counts
+    forest, folds = RandomForestClassifier(random_state=0), PredefinedSplit(validated["fold"])
+    votes = cross_val_predict(forest, table, labels, cv=folds, method="predict_proba")
+    found = classifier.comparison.loc["random forest", "auc"]
+    assert found == pytest.approx(roc_auc_score(labels, votes[:, 1]))
 
 
 def test_noise_scores_at_chance_and_groups_stop_a_leak():

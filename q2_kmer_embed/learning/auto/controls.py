@@ -7,6 +7,7 @@ import pandas as pd
 from sklearn.ensemble import RandomForestClassifier
 
 from ...features.ico import compute_ico
+from ...support.threads import checkpoint
 from ..calibration import softmax
 from ..folds import Split, inner_folds
 from ..labels import Labels, class_weights
@@ -20,6 +21,7 @@ from .records import DEPTH, FOREST, ICO
 from .stacking import to_log_odds
 
 ICO_KMER_SIZE = 6
+TREES = 100
 
 
 class Controls:
@@ -45,8 +47,13 @@ class Controls:
             matrix, offsets = to_log_odds(ridge.held_out, y)
             found[name] = softmax((values[test] - centre) @ ridge.coefficients @ matrix + offsets)
         counts = self._counts[:, present_columns(self._counts[train])]
-        forest = RandomForestClassifier(100, random_state=self._random_state)
-        found[FOREST] = forest.fit(counts[train], y).predict_proba(counts[test])
+        training = counts[train].tocsc()
+        # Grown in steps for the sake of Ctrl-C, which gives the same trees.
+        forest = RandomForestClassifier(warm_start=True, random_state=self._random_state)
+        for trees in range(20, TREES + 1, 20):
+            checkpoint()
+            forest.set_params(n_estimators=trees).fit(training, y)
+        found[FOREST] = forest.predict_proba(counts[test])
         return found
 
 

@@ -83,7 +83,8 @@ def fit_auto(
 
     result = validate(labels, fit, predict, cv, random_state, n_jobs)
     validated, fitted = result.validation.predictions, result.model
-    compared = defaultdict(lambda: np.full((len(profiles), len(labels.classes)), np.nan))
+    shape = len(profiles), len(labels.classes)
+    compared: dict[str, np.ndarray] = defaultdict(lambda: np.full(shape, np.nan))
     compared[BLEND] = probabilities_of(validated)
     for rows, found in sorted(others, key=lambda fold: fold[0][0]):
         for name in found:

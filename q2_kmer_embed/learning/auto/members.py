@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg
 
-from ...support.threads import checkpoint
+from ...support.threads import checkpoint, spans
 from ..folds import Split
 from ..labels import class_weights
 from ..lasso.path import Problem
@@ -25,6 +25,8 @@ _LEAST_GAIN = 1e-3
 _LASSO_PATH = np.geomspace(0.8, 0.1, 8)
 _LASSO_TOLERANCE = 1e-3
 _SCREENED = 96
+# Multiply-adds between two looks for Ctrl-C.
+_WORK = 5 * 10**10
 
 
 class Member(NamedTuple):
@@ -68,7 +70,10 @@ _Solver = Callable[[float], tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]
 
 
 def _by_samples(design: np.ndarray, wanted: np.ndarray) -> _Solver:
-    gram = design @ design.T
+    gram = np.zeros((len(design),) * 2, np.float32)
+    for span in spans(design.shape[1], _WORK // len(design) ** 2 + 1):
+        checkpoint()
+        gram += design[:, span] @ design[:, span].T
 
     def solve(penalty: float) -> tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]]:
         system = np.array(gram.T, order="F")

@@ -29,6 +29,8 @@ from .records import (
 from .sketch import scrambled
 
 MOST_FEATURES = 1 << 14
+# Nothing can be learned from a feature that fewer samples have.
+RECURRING = 2
 _LEAST_CLUSTERED, _MOST_CLUSTERED = 10, 50_000
 _POOR_FIT = (
     "Most samples fit the k-mer model poorly, as shotgun reads and other markers do, so the "
@@ -77,8 +79,8 @@ RECIPES = {
 
 
 def _recurring(samples_with: np.ndarray) -> np.ndarray:
-    """The features that two samples have, since nothing can be learned from the others."""
-    return np.flatnonzero(samples_with >= min(2, samples_with.max(initial=0)))
+    """The features that recur, or all if none does."""
+    return np.flatnonzero(samples_with >= min(RECURRING, samples_with.max(initial=0)))
 
 
 def _choose_kmers(profiles: Profiles, k: int) -> Kmers:

@@ -18,15 +18,15 @@ from .amplicon import Amplicon, Window, place_kmers
 from .members import fit_ridge
 from .profiles import Profiles
 from .records import LONG, Kmers, LinearModel, Part, Sequences, TransferSet
-from .representations import RECIPES, kmer_values
+from .representations import RECIPES, RECURRING, kmer_values
 from .sketch import scrambled
 from .stacking import to_log_odds
 
 MOST_SAMPLES = 2000
 _LEVELS_PER_LOG = 10
-# A shift between studies is noise that no number of training samples averages out, so the penalty
-# grows with their number. Directions with less than this share of the variance are damped.
-_DAMPED_VARIANCE = 0.1
+# Directions with less than a share of the variance are damped. One part of it falls with the number
+# of groups; the other is for the shift between studies, which no number of them averages out.
+_SAMPLING_NOISE, _STUDY_SHIFT = 5, 0.02
 _USUAL_DEPTHS = (5, 95)
 # A few odd training samples, such as blanks, do not widen the range that counts as usual.
 _ODD = 0.02
@@ -37,21 +37,29 @@ _SMALL_PART, _FEW_SEQUENCES, _NO_KMERS = 0.6, 0.25, 0.05
 
 
 def measure_samples(
-    profiles: Profiles, kmers: Kmers, amplicon: Amplicon, model: LinearModel
+    profiles: Profiles, kmers: Kmers, amplicon: Amplicon, model: LinearModel, least: int = 0
 ) -> tuple[pd.DataFrame, list[Window]]:
-    """Each sample's `MEASURES` and window; a model that uses no sequences knows them all."""
+    """Each sample's `MEASURES` and window; a model that uses no sequences knows them all.
+
+    A feature counts as known only if `least` of these samples have it.
+    """
     index, ceiling = KmerIndex(kmers.codes, LONG), scrambled(kmers.codes).max()
+    # Place 0 is for the k-mers that the model lacks.
+    places = [index.rows(codes) + 1 for codes, _ in profiles.kmers[LONG]]
+    familiar = np.bincount(np.concatenate(places), minlength=len(kmers) + 1) >= least
+    familiar[0] = False
     known, eligible, windows = np.empty(len(profiles)), np.empty(len(profiles)), []
     for row, (codes, counts) in enumerate(profiles.kmers[LONG]):
-        columns = index.rows(codes)
         # A varied study has more k-mers than are kept, and those are no news.
-        known[row], eligible[row] = counts @ (columns >= 0), counts @ (scrambled(codes) <= ceiling)
-        windows.append(amplicon.window(np.bincount(columns + 1, minlength=len(kmers) + 1)[1:]))
+        eligible[row] = counts @ (scrambled(codes) <= ceiling)
+        known[row] = counts @ familiar[places[row]]
+        windows.append(amplicon.window(np.bincount(places[row], minlength=familiar.size)[1:]))
     table = profiles.table
     used = np.ones(len(table.sequences.ids))
     for part in model.parts:
         if isinstance(part.representation, Sequences):
             used = pd.Index(table.sequences.ids).isin(part.representation.ids)
+            used &= table.counts.getnnz(axis=0) >= least
     measures = {
         "reads": profiles.reads,
         "read_length": profiles.lengths,
@@ -75,7 +83,9 @@ def transfer_set(
     levels = np.minimum(np.ceil(logs), 255).astype(np.uint8)
     shares = prevalence(levels)
     positions = place_kmers(profiles.table, kmers.codes, shares)
-    measures, _ = measure_samples(profiles, kmers, Amplicon(positions, shares), blend)
+    # Had a sample been new, the model would know only those of its features that recur without it.
+    amplicon = Amplicon(positions, shares)
+    measures, _ = measure_samples(profiles, kmers, amplicon, blend, least=RECURRING + 1)
     return TransferSet(kmers, positions, levels, y[rows], groups[rows], measures)
 
 
@@ -118,7 +128,8 @@ def transfer_model(training: TransferSet, window: Window) -> LinearModel:
     centre = class_weights(y).astype(np.float32) @ values
     values -= centre
     splits = inner_folds(y, training.groups, 10, 0)
-    ridge = fit_ridge(values, y, splits, RECIPES[kmers.name].power, _DAMPED_VARIANCE * len(y))
+    damped = _SAMPLING_NOISE / np.unique(training.groups).size + _STUDY_SHIFT
+    ridge = fit_ridge(values, y, splits, RECIPES[kmers.name].power, damped * len(y))
     matrix, intercept = to_log_odds(ridge.held_out, y)
     part = Part(kmers, centre, (ridge.coefficients @ matrix).astype(np.float32))
     return LinearModel((part,), intercept)
