@@ -32,7 +32,7 @@ _USUAL_DEPTHS = (5, 95)
 _ODD = 0.02
 _LENGTH_SLACK, _DEPTH_SLACK = 1.05, 2
 # The shares that follow are of this quantile of the training samples.
-_MOST_REACH = 0.05
+_MOST_REACH, _LEAST_TELLING = 0.05, 0.1
 _SMALL_PART, _FEW_SEQUENCES, _NO_KMERS = 0.6, 0.25, 0.05
 
 
@@ -97,7 +97,9 @@ def prevalence(levels: np.ndarray) -> np.ndarray:
 def differences(training: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
     """For each new sample, whether it is unlike the training samples in each of several ways."""
     least, most = training.quantile(_ODD), training.quantile(1 - _ODD)
-    part = new / training.quantile(_MOST_REACH)
+    reached = training.quantile(_MOST_REACH)
+    # Where training samples hardly share anything, as with shotgun reads, the share is noise.
+    part = new / reached.where(reached > _LEAST_TELLING)
     length, reads = new["read_length"], new["reads"]
     return pd.DataFrame(
         {
