@@ -59,6 +59,15 @@ class Terms:
         product = self.coefficients if self.vectors is None else self.vectors @ self.coefficients
         return np.ascontiguousarray(product, float)
 
+    def features(self, values: np.ndarray) -> np.ndarray:
+        return values if self.vectors is None else values.astype(self.vectors.dtype) @ self.vectors
+
+    def loadings(self, features: np.ndarray) -> np.ndarray:
+        """How much each unit (rows) counts towards some of the features."""
+        if self.vectors is None:
+            return np.equal.outer(np.arange(len(self.coefficients)), features)
+        return self.vectors.take(features, axis=1)
+
 
 @kernel()
 def _add_totals(
@@ -134,6 +143,7 @@ class _Sharer:
         """The part of `values @ weights` that is due to each of a sample's sequences."""
         abundances = self.counts.data[entries(self.counts, row)]
         rates = np.divide(values, totals, out=np.zeros(len(totals)), where=totals > 0)
+        weights = np.ascontiguousarray(weights, float)
         shares = np.zeros((len(abundances), weights.shape[1]))
         for span, units in self._pieces(row):
             _add_shares(*units, rates, weights, shares[span])
@@ -176,24 +186,27 @@ class Attribution:
         The rows are each sequence's contribution to the first class's lead over the second, in
         the order of the sample's entries, and lastly the remainder.
         """
-        found = []
-        for sharer in self.sharers:
-            terms, (values, totals) = sharer.terms, sharer.values(row)
-            lead = terms.coefficients[:, first] - terms.coefficients[:, second]
-            vectors = terms.vectors
-            features = values if vectors is None else values.astype(vectors.dtype) @ vectors
-            top = np.argsort(-np.abs(features * lead))[:most]
-            if vectors is None:
-                weights = np.zeros((len(values), len(top)))
-                weights[top, np.arange(len(top))] = lead[top]
-            else:
-                weights = np.ascontiguousarray(vectors[:, top] * lead[top], float)
-            shares = sharer.shares(row, values, totals, weights)
-            parts = np.vstack([shares, (values * (totals == 0)) @ weights])
-            found.append(pd.DataFrame(parts, columns=[terms.names[i] for i in top]))
-        frame = pd.concat(found, axis=1)
-        sizes = frame.sum().abs().to_numpy()
-        return frame.iloc[:, np.argsort(-sizes)[: min(most, np.count_nonzero(sizes))]]
+        found = [sharer.values(row) for sharer in self.sharers]
+        leads = [x.coefficients[:, first] - x.coefficients[:, second] for x in self.blocks]
+        sizes = [
+            np.abs(terms.features(values) * lead)
+            for terms, (values, _), lead in zip(self.blocks, found, leads, strict=True)
+        ]
+        joined = np.concatenate(sizes)
+        least = np.sort(joined)[-most:].min(initial=np.inf)
+        n_rows = self.table.counts[row].nnz + 1
+        names, columns = [], [np.empty((n_rows, 0))]
+        for sharer, (values, totals), lead, size in zip(
+            self.sharers, found, leads, sizes, strict=True
+        ):
+            top = np.flatnonzero((size >= least) & (size > 0))[:most]
+            if top.size:
+                weights = sharer.terms.loadings(top) * lead[top]
+                shares = sharer.shares(row, values, totals, weights)
+                columns.append(np.vstack([shares, (values * (totals == 0)) @ weights]))
+                names += [sharer.terms.names[i] for i in top]
+        frame = pd.DataFrame(np.hstack(columns), columns=names)
+        return frame.iloc[:, np.argsort(-np.abs(frame.to_numpy().sum(axis=0)))[:most]]
 
 
 def share_out(

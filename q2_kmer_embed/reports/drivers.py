@@ -14,6 +14,7 @@ from .page import Block, Chart, Note, Row, Section
 
 _LISTED, _ENRICHED, _DEPLETED, _LOCATED = 40, 12, 5, 25
 _EFFECT = "Effect on the class's score"
+_MONOSPACE = {"tickfont": {"family": "monospace"}}
 _ABOVE = {"orientation": "h", "x": 1, "xanchor": "right", "y": 1, "yanchor": "bottom"}
 
 
@@ -30,12 +31,19 @@ def _stacked(frames: Mapping[str, pd.DataFrame], *names: str) -> pd.DataFrame:
     return pd.concat(frames).rename_axis(list(names))
 
 
-def _bars(top: pd.DataFrame, labels: pd.Series | None = None) -> Figure:
+def _bars(top: pd.DataFrame, colour: str, labels: pd.Series | None = None) -> Figure:
     effect = top["effect"] if labels is None else top["effect"].set_axis(labels[top.index])
     enriched = top["enriched"].to_numpy()
     more, less = effect[enriched].head(_ENRICHED), effect[~enriched].head(_DEPLETED)
     sides = [more.to_frame("abundant here"), less.to_frame("scarce here")]
-    return charts.bars(pd.concat(sides), _EFFECT, stacked=True).styled(legend=_ABOVE)
+    figure = charts.bars(pd.concat(sides), _EFFECT, stacked=True)
+    for trace, shade in zip(figure.traces, (colour, charts.GREY), strict=True):
+        trace["marker"]["color"] = shade
+    return figure.styled(legend=_ABOVE)
+
+
+def _colour(attribution: Attribution, name: str) -> str:
+    return charts.colour(attribution.classes.index(name))
 
 
 def _overview(taxa: Drivers, classes: Sequence[str], rank: str) -> list[Block]:
@@ -53,11 +61,14 @@ def _overview(taxa: Drivers, classes: Sequence[str], rank: str) -> list[Block]:
     return [Chart("Leading taxa of all classes", reading, figure, effect)]
 
 
-def _taxon_chart(sequences: Drivers, ranks: pd.DataFrame) -> Chart:
+def _taxon_chart(attribution: Attribution, sequences: Drivers, ranks: pd.DataFrame) -> Chart:
     order = dict.fromkeys([main_rank(ranks), *ranks.columns[::-1]])
     tops = {rank: _tops(sequences.grouped(taxon_labels(ranks, rank))) for rank in order}
     menus = {
-        name: Switch("Rank", {rank: _bars(top[name]) for rank, top in tops.items()})
+        name: Switch(
+            "Rank",
+            {rank: _bars(top[name], _colour(attribution, name)) for rank, top in tops.items()},
+        )
         for name in sequences.effect
     }
     data = pd.concat({rank: _stacked(top, "class", "taxon") for rank, top in tops.items()})
@@ -83,7 +94,10 @@ def _sequence_chart(attribution: Attribution, sequences: Drivers, taxa: pd.Serie
     return Chart(
         "Top sequences",
         "The same for single sequences. The TSV has their full ids and their first 2,000 bases.",
-        Switch("Class", {name: _bars(top, labels) for name, top in tops.items()}),
+        Switch(
+            "Class",
+            {name: _bars(top, _colour(attribution, name), labels) for name, top in tops.items()},
+        ),
         data,
     )
 
@@ -119,7 +133,7 @@ def _map(places: pd.DataFrame, legend: str) -> Figure:
         group["marker"]["symbol"] = "circle"
         if group["name"] == "other":
             group["marker"]["color"] = charts.GREY
-    rows = {"showgrid": True, "autorange": "reversed", "tickfont": {"family": "monospace"}}
+    rows = {"showgrid": True, "autorange": "reversed", **_MONOSPACE}
     return figure.styled(xaxis={"rangemode": "tozero"}, yaxis=charts.category_axis(kmers) | rows)
 
 
@@ -131,7 +145,7 @@ def _kmer_charts(
         return []
     tops = _tops(kmers)
     bars = {
-        name: _bars(top).styled(yaxis={"tickfont": {"family": "monospace"}})
+        name: _bars(top, _colour(attribution, name)).styled(yaxis=_MONOSPACE)
         for name, top in tops.items()
     }
     blocks: list[Block] = [
@@ -183,6 +197,6 @@ def drivers_section(attribution: Attribution, ranks: pd.DataFrame | None) -> Sec
     blocks: list[Block] = [_sequence_chart(attribution, sequences, taxa)]
     if ranks is not None:
         overview = _overview(sequences.grouped(taxa), attribution.classes, main_rank(ranks))
-        blocks = [*overview, Row([_taxon_chart(sequences, ranks), *blocks])]
+        blocks = [*overview, Row([_taxon_chart(attribution, sequences, ranks), *blocks])]
     kmers = _kmer_charts(attribution, sequences, taxa)
     return Section("What drives each class", [meaning, *blocks, *kmers])
