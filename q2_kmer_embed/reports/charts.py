@@ -150,7 +150,9 @@ def _groups(labels: pd.Series) -> dict[str, Any]:
     """The commonest labels in colour, and the other and the missing ones in grey."""
     counts = labels.value_counts()
     named = sorted(counts.index[:MAX_GROUPS], key=str)
-    groups = [{"name": shortened(name), "marker": marker_style(i)} for i, name in enumerate(named)]
+    groups: list[dict[str, Any]] = [
+        {"name": shortened(name), "marker": marker_style(i)} for i, name in enumerate(named)
+    ]
     codes = pd.Index(named, dtype=object).get_indexer(labels)
     codes[codes < 0] = len(named)
     codes[labels.isna().to_numpy()] = len(named) + 1
@@ -264,7 +266,7 @@ def boxes(series: Mapping[str, Mapping[str, ArrayLike]], x_title: str, y_title: 
     traces = []
     for i, (name, groups) in enumerate(series.items()):
         filled = {category: values for category, values in groups.items() if np.size(values)}
-        quantiles = [np.percentile(values, [5, 25, 50, 75, 95]) for values in filled.values()]
+        quantiles = [np.percentile(np.asarray(x), [5, 25, 50, 75, 95]) for x in filled.values()]
         traces.append(
             {
                 "type": "box",

@@ -84,7 +84,7 @@ def explain(
     classifier: AnyClassifier,
     sequences: SequenceSource,
     table: biom.Table = None,
-    model: KmerModel | None = None,
+    model: KmerModel = None,  # type: ignore[assignment]
     taxonomy: pd.Series = None,
     metadata: qiime2.MetadataColumn = None,
     missing_samples: str = "error",
