@@ -21,7 +21,7 @@ requirements:
     - python >=3.10
     - qiime2 >=2022.11
     - q2-types >=2022.11
-    - decorator >=4.4
+    - decorator >=5.1
     - dnaio >=1.2
     - gensim >=4.3
     - jinja2 >=3.1
