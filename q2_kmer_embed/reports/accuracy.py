@@ -122,15 +122,17 @@ def accuracy_section(table: pd.DataFrame, notes: list[Note]) -> Section:
             "classifier does better than a guess."
         )
         blocks.append(Note(doubt, warning=True))
-    pair = [_confusion(metrics), *([_roc(metrics)] if metrics.roc else [])]
-    blocks += [Row(pair)] if metrics.confusion.shape[1] <= _FEW_CLASSES else pair
     per_class = Table(
         "Accuracy by class",
         "Recall is the share of a class that was found, and its mean is the balanced accuracy. "
         "Precision is the share of the predictions of a class that were right; F1 blends the two.",
         metrics.per_class.rename(columns={"f1": "F1"}).assign(AUC=pd.Series(metrics.class_auc)),
     )
-    return Section("Accuracy", [*blocks, Row([per_class, _calibration(table)]), *_mistakes(table)])
+    roc = [_roc(metrics)] if metrics.roc else []
+    pairs: list[list[Block]] = [[_confusion(metrics), *roc], [per_class, _calibration(table)]]
+    for pair in pairs:
+        blocks += [Row(pair)] if metrics.confusion.shape[1] <= _FEW_CLASSES else pair
+    return Section("Accuracy", [*blocks, *_mistakes(table)])
 
 
 def left_out_blocks(left_out: Mapping[str, str]) -> list[Block]:

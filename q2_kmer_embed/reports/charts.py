@@ -26,6 +26,7 @@ DIVERGING = [[0, "#2166AC"], [0.5, "#F7F7F7"], [1, "#B2182B"]]
 _SYMBOLS = ("circle", "diamond-open", "x")
 _DASHES = ("solid", "dash", "dot")
 _HATCHES = ("", "/", ".")
+_OVER = {"fillmode": "overlay", "fgcolor": "white", "fgopacity": 0.8, "size": 6}
 _XY = "%{xaxis.title.text}: %{x:.4~g}<br>%{yaxis.title.text}: %{y:.4~g}"
 _NAME = "<extra>%{fullData.name}</extra>"
 # Browsers slow down on more points than this unless WebGL draws them.
@@ -87,7 +88,7 @@ def bars(
             "x": column,
             "y": np.arange(len(frame)),
             "hovertext": _texts(frame.index),
-            "marker": {"color": colour(i), "pattern": {"shape": _HATCHES[_lap(i)]}},
+            "marker": {"color": colour(i), "pattern": {"shape": _HATCHES[_lap(i)], **_OVER}},
             "hovertemplate": "%{hovertext}: %{x:.4~g}"
             + (_NAME if frame.shape[1] > 1 else "<extra></extra>"),
         }

@@ -116,10 +116,13 @@ def _overview(attribution: Attribution, decisions: pd.DataFrame, truth: Truth) -
         wrong = int(_wrong(decisions, "prediction").sum())
         figures.append(Headline("Misclassified", wrong, f"of {known:,} with a known class"))
     if truth.held_out:
-        source += " By their ids the classifier was trained on these samples, so take its accuracy"
-        source += " from `report`."
+        seen = decisions["prediction when held out"].count()
+        source += f" By their ids {seen:,} of these samples trained the classifier, so take its"
+        source += " accuracy from `report`."
     if not decisions["truth"].isin(attribution.classes).all():
         source += " A sample without a known class counts for its predicted one."
+    if most := attribution.table.max_reads:
+        source += f" Deeper samples were subsampled to {most:,} reads."
     return [Headlines(figures), Note(source)]
 
 

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-GUIDE_LINE = {"color": "#6b7280", "width": 1, "dash": "dot"}
+GUIDE_LINE = {"color": "#8B93A1", "width": 1, "dash": "dot"}
 _TEMPLATES = ("hovertemplate", "texttemplate")
 
 

@@ -107,7 +107,7 @@ def shown(value: object) -> str:
     if not isinstance(value, Real):
         return str(value)
     number = float(value)
-    if isinstance(value, Integral) or abs(number) >= 1000:
+    if isinstance(value, Integral) or abs(number) >= 999.5:
         return f"{number:,.0f}"
     return f"{number:.3f}" if 0.01 <= abs(number) < 10 else f"{number:.3g}"
 

@@ -122,7 +122,8 @@ class _Sample:
         lead = pd.Series(self.lead[top], self.names[top])
         data = pd.DataFrame({"name": lead.index, "contribution": self.lead[top]})
         figure = charts.bars(lead, self.lead_title)
-        sides = [[0, charts.colour(self.first)], [1, charts.colour(self.second)]]
+        ahead, behind = charts.colour(self.first), charts.colour(self.second)
+        sides = [[0, ahead], [1, charts.GREY if behind == ahead else behind]]
         figure.traces[0]["marker"]["colorscale"] = sides
         return figure, data
 
