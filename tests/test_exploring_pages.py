@@ -226,7 +226,7 @@ def test_summarize_model(model):
         cloud, variants, neighbours, own = page.traces("map-of-the-k-mers")
         one_off = {kmer for kmer in model.kmers if sum(map(str.__ne__, kmer, "TTTG")) == 1}
         assert set(variants["text"]) == one_off and neighbours["text"] == expected[3:]
-        assert own["x"] == cloud["x"][-1:]
+        assert own["x"] == [cloud["x"][cloud["hovertext"].index("TTTG")]]
 
 
 def test_summarize_imported_large_and_tiny_models(model, tmp_path, monkeypatch):

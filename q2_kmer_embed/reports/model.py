@@ -123,7 +123,9 @@ def _kmer_map(
     if model.counts is not None:
         colourings["log10 count"] = np.log10(model.counts[rows])
     data = places.assign(**colourings).rename_axis("K-mer")
-    clouds = {name: maps.scatter(places, data[name]) for name in colourings}
+    # In alphabetical order, the last k-mers would cover the first.
+    mixed = data.sample(frac=1, random_state=mapper.random_state)
+    clouds = {name: maps.scatter(mixed.iloc[:, :2], mixed[name]) for name in colourings}
 
     def with_marks(cloud: Figure, row: int) -> Figure:
         variants, neighbours, own = (

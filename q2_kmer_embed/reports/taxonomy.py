@@ -109,7 +109,7 @@ def _pairs(pairs: pd.DataFrame, ids: tuple[str, ...], n_pairs: int) -> list[Bloc
     ]
     if len(trends := agreement.pair_trends(pairs)):
         reading = (
-            "A line through each kind's z-scores, and how closely it orders pairs as identity."
+            "The slope and fit of a line through the z-scores, and how well each follows identity."
         )
         blocks.append(Table("Trends", reading, trends))
     return blocks
@@ -122,7 +122,9 @@ def _maps(
     rows = mapper.choose(len(vectors), _MAPPED)
     some, names = sequences.take(rows), ranks.iloc[rows].rename_axis("id")
     kinds = {EMBEDDING: vectors[rows], BASELINE: agreement.kmer_frequencies(some.batch)}
-    reading = f"{maps.MAP_READING['tsne']} {maps.how_many(rows.size, len(vectors), 'sequences')}"
+    reading = (
+        f"{maps.MAP_READING['tsne']} {maps.how_many(rows.size, len(vectors), 'compared sequences')}"
+    )
     blocks: list[Block] = []
     for kind, values in kinds.items():
         points = plain_points(some.ids, values)
