@@ -86,7 +86,9 @@ def test_every_kind_of_block_keeps_text_and_works(tmp_path, rng):
                 page.tab.click(f"#bars [data-format={kind}]")
             assert download.value.suggested_filename == f"bars.{kind}"
             pictures[kind] = download.value.path().read_bytes()
-        assert set(LABELS) <= set(ElementTree.fromstring(pictures["svg"]).itertext())
+        # plotly.js 2 exports a literal "&amp;" as "&".
+        texts = ElementTree.fromstring(pictures["svg"]).itertext()
+        assert {x.replace("&amp;", "&") for x in LABELS} <= {x.replace("&amp;", "&") for x in texts}
         assert pictures["png"].startswith(b"\x89PNG")
 
 

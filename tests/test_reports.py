@@ -28,7 +28,10 @@ from q2_kmer_embed.features.embedding import embed_samples
 from q2_kmer_embed.features.taxonomy import split_ranks, taxon_labels
 from q2_kmer_embed.learning import attribution
 from q2_kmer_embed.learning.attribution import entries
+from q2_kmer_embed.learning.auto.attribution import attribute_samples
+from q2_kmer_embed.learning.auto.fit import fit_auto
 from q2_kmer_embed.learning.drivers import kmer_drivers, sequence_drivers
+from q2_kmer_embed.learning.labels import LabelColumns
 from q2_kmer_embed.learning.lasso_attribution import attribute_lasso
 from q2_kmer_embed.learning.records import FeatureClassifier
 from q2_kmer_embed.plugin.inputs import model_or_packaged, open_table
@@ -318,12 +321,16 @@ def test_the_top_taxa_of_body_sites_are_the_known_ones(shared):
     embedding = embed_samples(samples, model)[0]
     features = qiime2.Artifact.import_data("SampleData[KmerEmbedding]", embedding)
     classifier = actions.fit_lasso(features, column(labels), cv=2)[0].view(FeatureClassifier)
-    found, _ = attribute_lasso(classifier, model, samples, labels.to_dict(), 1)
+    blend, known = fit_auto(samples, LabelColumns(labels), None, cv=2), labels.to_dict()
 
     path = greengenes / "97_otu_taxonomy.txt.gz"
     lineages = pd.read_csv(path, sep="\t", header=None, dtype=str).set_index(0)[1]
     genera = taxon_labels(split_ranks(lineages, samples.sequences.ids), "genus")
-    drivers = sequence_drivers(found).grouped(genera)
-    top = {site: drivers.top(site, 1).index[0] for site in found.classes}
-    assert top.pop("Skin") in ("Propionibacterium", "Staphylococcus")
-    assert top == {"Oral": "Streptococcus", "Stool": "Bacteroides", "Vaginal": "Lactobacillus"}
+    for found, _ in (
+        attribute_lasso(classifier, model, samples, known, 1),
+        attribute_samples(blend, samples, known, 1),
+    ):
+        drivers = sequence_drivers(found).grouped(genera)
+        top = [drivers.top(site, 1).index[0] for site in ("Oral", "Stool", "Vaginal", "Skin")]
+        assert top[:3] == ["Streptococcus", "Bacteroides", "Lactobacillus"]
+        assert top[3] in ("Propionibacterium", "Staphylococcus")

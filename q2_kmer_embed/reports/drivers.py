@@ -14,6 +14,7 @@ from .page import Block, Chart, Note, Row, Section
 
 _LISTED, _ENRICHED, _DEPLETED, _LOCATED = 40, 12, 5, 25
 _EFFECT = "Effect on the class's score"
+_OTHERS = "others"
 _MONOSPACE = {"tickfont": {"family": "monospace"}}
 _ABOVE = {"orientation": "h", "x": 1, "xanchor": "right", "y": 1, "yanchor": "bottom"}
 
@@ -93,7 +94,8 @@ def _sequence_chart(attribution: Attribution, sequences: Drivers, taxa: pd.Serie
     data["sequence"] = [text[:2000].decode() for text in batch.texts()]
     return Chart(
         "Top sequences",
-        "The same for single sequences. The TSV has their full ids and their first 2,000 bases.",
+        "The sequences that raise the class's score most. The TSV has their full ids and their "
+        "first 2,000 bases.",
         Switch(
             "Class",
             {name: _bars(top, _colour(attribution, name), labels) for name, top in tops.items()},
@@ -102,21 +104,23 @@ def _sequence_chart(attribution: Attribution, sequences: Drivers, taxa: pd.Serie
     )
 
 
-def _places(found: pd.DataFrame, taxa: np.ndarray, step: int) -> pd.DataFrame:
-    """Occurrences in bins of `step` bases, less the rarest of each k-mer's."""
+def _places(found: pd.DataFrame, taxa: np.ndarray) -> pd.DataFrame:
+    """Each k-mer's commonest places, in about 100 bins, with only the leading taxa named."""
+    step, owners = found["position"].max() // 100 + 1, pd.Series(taxa[found["sequence"]])
+    share = found["abundance"] / found.groupby("kmer")["abundance"].transform("sum")
+    leading = share.groupby(owners).sum().nlargest(len(charts.PALETTE)).index
     found = found.assign(
-        position=(found["position"] - 1) // step * step + 1, taxon=taxa[found["sequence"]]
+        position=(found["position"] - 1) // step * step + 1,
+        taxon=owners.where(owners.isin(leading), _OTHERS),
+        share=share,
     )
-    places = found.groupby(["kmer", "position", "taxon"], as_index=False)["abundance"].sum()
-    places["share"] = places["abundance"] / places.groupby("kmer")["abundance"].transform("sum")
-    places = places.sort_values("share", ascending=False, kind="stable")
-    return places.groupby("kmer").head(12)
+    places = found.groupby(["kmer", "position", "taxon"], as_index=False)["share"].sum()
+    return places.sort_values("share", ascending=False, kind="stable").groupby("kmer").head(12)
 
 
 def _map(places: pd.DataFrame, legend: str) -> Figure:
     kmers = pd.Index(places.drop_duplicates("kmer").sort_values("position")["kmer"])
-    leading = places.groupby("taxon")["share"].sum().nlargest(len(charts.PALETTE)).index
-    taxa = places["taxon"].where(places["taxon"].isin(leading), "other").rename(legend)
+    taxa = places["taxon"].rename(legend)
     names = [f"{p.kmer} in {p.taxon}: {p.share:.0%}" for p in places.itertuples()]
     figure = charts.points(
         places["position"],
@@ -131,8 +135,8 @@ def _map(places: pd.DataFrame, legend: str) -> Figure:
     trace["hovertemplate"] = "%{hovertext}<br>at %{x}<extra></extra>"
     for group in trace["split"]["groups"]:
         group["marker"]["symbol"] = "circle"
-        if group["name"] == "other":
-            group["marker"]["color"] = charts.GREY
+        if group["name"] == _OTHERS:
+            group.update(marker={"color": charts.GREY}, behind=True)
     rows = {"showgrid": True, "autorange": "reversed", **_MONOSPACE}
     return figure.styled(xaxis={"rangemode": "tozero"}, yaxis=charts.category_axis(kmers) | rows)
 
@@ -164,7 +168,7 @@ def _kmer_charts(
         if len(leading := top.index[top["enriched"]][:_LOCATED]):
             found = locate_kmers(finders, batch, sequences.inside[name].to_numpy(), leading)
             if len(found):
-                places[name] = _places(found, owners, found["position"].max() // 100 + 1)
+                places[name] = _places(found, owners)
     if places:
         legend = "sequence" if taxa is None else str(taxa.name)
         blocks.append(

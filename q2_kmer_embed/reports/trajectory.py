@@ -102,7 +102,10 @@ class _Sample:
             trace["hovertemplate"] = "%{hovertext}: %{y:.3~g}<extra>%{fullData.name}</extra>"
         labels = [
             {"x": (x[i] + x[i + 1]) / 2, "y": y[i : i + 2, self.first].mean(), "ax": 0}
-            | {"text": charts.shortened(steps[i + 1], 28), "ay": (-22, 22, -44, 44)[n]}
+            | {
+                "text": charts.shortened(steps[i + 1], 28 if self.phyla[0] else 12),
+                "ay": (-22, 22, -44, 44)[n],
+            }
             | {"arrowcolor": "#9CA3AF", "arrowwidth": 1, "bgcolor": "#FFFFFFCC"}
             for n, i in enumerate(np.searchsorted(cuts, np.sort(strongest[:_NAMED_STEPS])))
         ]
