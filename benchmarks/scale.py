@@ -6,12 +6,13 @@ Each job runs in a process of its own. To spare the disk, samples take turns wit
 import argparse
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks.common import THREADS, print_table, run_measured, timed
+from benchmarks.common import THREADS, print_table, run_measured
 from benchmarks.simulation import as_samples, simulate, write_sample
 from q2_kmer_embed.features.composition import count_kmers
 from q2_kmer_embed.features.embedder import plan_space
@@ -36,15 +37,17 @@ def run_job(job: str, folder: Path, n_samples: int) -> None:
     files = sorted(folder.glob("*.gz"))
     samples = as_samples([files[i % len(files)] for i in range(n_samples)])
     with threadpool_limits(1):
-        print(timed(lambda: JOBS[job](samples, packaged_model()))[0])
+        start = time.process_time()
+        JOBS[job](samples, packaged_model())
+        print(time.process_time() - start)
 
 
 def measure(job: str, folder: Path, n_samples: int, depth: int) -> dict:
     command = [sys.executable, "-m", __spec__.name, "--job", job, folder, n_samples]
     _, memory, printed = run_measured(command)
     reads = f"{n_samples * depth / 1e6:.1f}"
-    size = {"Samples": f"{n_samples:,}", "Million reads": reads}
-    return {"Job": job, **size, "Seconds": f"{float(printed):.1f}", "Peak GB": f"{memory:.2f}"}
+    size = {"Job": job, "Samples": f"{n_samples:,}", "Million reads": reads}
+    return {**size, "CPU seconds": f"{float(printed):.1f}", "Peak GB": f"{memory:.2f}"}
 
 
 def rows(folder: Path, sizes: list[int]) -> Iterator[dict]:
