@@ -16,7 +16,7 @@ NEGATIVES = 32
 STRETCH = 32
 POOL = 512
 # An output vector is met as a context and as a negative at different times, so it is noisier.
-_INPUT_RATE, _OUTPUT_RATE = 1.0, 0.4
+INPUT_RATE, OUTPUT_RATE = 1.5, 0.5
 
 
 @kernel(inline="always", fastmath=True)
@@ -137,7 +137,7 @@ def learn_blocks(
     negative: int,
     rate: float,
 ) -> None:
-    """Take a step for each block of a stream, given a pool a stretch and a random offset a block."""
+    """Step through a stream, given a pool for each stretch and a random offset for each block."""
     inputs, outputs = vectors
     most, dimensions = BLOCK + 2 * window + NEGATIVES, inputs.shape[1]
     centres = np.empty((BLOCK, dimensions), float32)
@@ -171,5 +171,5 @@ def learn_blocks(
         _to_slopes(scores, places, positions[first:stop], weights, window, negative)
         np.dot(scores, targets[:m], centre_slopes[:n])
         np.dot(scores.T, centres[:n], target_slopes[:m])
-        _step(inputs, squares[0], own, centre_slopes, _INPUT_RATE * rate)
-        _step(outputs, squares[1], target_rows[:m], target_slopes, _OUTPUT_RATE * rate)
+        _step(inputs, squares[0], own, centre_slopes, INPUT_RATE * rate)
+        _step(outputs, squares[1], target_rows[:m], target_slopes, OUTPUT_RATE * rate)

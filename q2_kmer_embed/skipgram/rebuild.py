@@ -13,7 +13,7 @@ from ..support import storage
 from .settings import Settings
 from .training import train
 
-SETTINGS = Settings(kmer_size=7, dimensions=256, min_count=100, epochs=2.0)
+SETTINGS = Settings(kmer_size=7, dimensions=256, min_count=100, epochs=1.0)
 _GREENGENES = "qiime_default_reference/gg_13_8_otus/rep_set/97_otus.fasta"
 
 

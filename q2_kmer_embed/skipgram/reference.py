@@ -1,7 +1,5 @@
 """Preparing reference sequences for training: one strand, bounded lengths and k-mer counts."""
 
-from collections.abc import Iterator
-
 import numpy as np
 from scipy import sparse
 
@@ -13,24 +11,15 @@ from ..sequences.tally import Tally
 # gensim ignores what follows the 10,000th word of a sentence, and half of that takes it about as
 # long as Ctrl-C should.
 MAX_PIECE_KMERS = 5000
-_CHUNK_BASES = 1 << 20
 _STRAND_K = 10
 _STRAND_ROUNDS = 5
 _STRAND_Z = 4
 
 
-def chunks(batch: SequenceBatch, bases: int = _CHUNK_BASES) -> Iterator[SequenceBatch]:
-    """Runs of whole sequences with about this many bases each."""
-    lengths = batch.lengths
-    firsts = np.unique((np.cumsum(lengths) - lengths) // bases, return_index=True)[1]
-    for first, stop in zip(firsts, [*firsts[1:], len(batch)], strict=False):
-        yield batch.take(slice(first, stop))
-
-
 def count_kmers(batch: SequenceBatch, k: int) -> tuple[np.ndarray, np.ndarray]:
     """The codes that occur, ascending, and their counts."""
     tally = Tally(k)
-    for chunk in chunks(batch):
+    for chunk in map(batch.take, batch.pieces()):
         tally.add(*scan(chunk, k))
     codes, counts = tally.result()
     return codes, counts.astype(np.int64)
@@ -61,7 +50,7 @@ def _against_majority(batch: SequenceBatch) -> np.ndarray:
     votes = np.zeros((table.size, 2), np.float32)
     votes[codes] = np.column_stack([lead, lead**2])
     against = []
-    for chunk in chunks(batch):
+    for chunk in map(batch.take, batch.pieces()):
         found, offsets = scan(chunk, _STRAND_K)
         content = (np.ones(found.size, np.float32), found.view(np.int32), offsets)
         total, squares = (sparse.csr_matrix(content, (len(chunk), table.size)) @ votes).T

@@ -10,7 +10,6 @@ import numpy as np
 from ..sequences.batch import SequenceBatch
 from ..support.progress import progress
 from ..support.threads import thread_map
-from .reference import chunks
 
 _TASK_BASES = 1 << 15
 # The learning rate falls from task to task, so a small job needs small tasks.
@@ -47,7 +46,7 @@ class Schedule:
         """Work through the passes; `watch` gets the share that is done after each task."""
         visits = self._shuffled()
         total = int(visits.lengths.sum())
-        batches = list(chunks(visits, min(_TASK_BASES, 1 + total // _LEAST_TASKS)))
+        batches = list(map(visits.take, visits.pieces(min(_TASK_BASES, 1 + total // _LEAST_TASKS))))
         done = np.cumsum([0, *(batch.lengths.sum() for batch in batches)]) / total
         tasks = (
             Task(batch, np.random.default_rng(self.rng.integers(2**63)), before)

@@ -36,5 +36,5 @@ def default_min_count(counts: np.ndarray) -> int:
 
 
 def default_epochs(counts: np.ndarray) -> float:
-    """The less often the vocabulary's k-mers recur, the more passes they need: 24 down to 2."""
-    return round(max(2.0, 24 / float(counts.mean()) ** 0.5), 1)
+    """The less often the vocabulary's k-mers recur, the more passes they need: 20 down to 3."""
+    return round(max(3.0, 20 / float(counts.mean()) ** 0.5), 1)

@@ -90,10 +90,11 @@ def read_word2vec(path: Path, binary: bool) -> KmerModel:
     require(len(keyed.key_to_index) == words, "Some words are there twice. Keep one of each.")
     model = from_keyed_vectors(keyed)
     # A binary record is a word, a space, the floats and perhaps a line break.
-    longest = _LONGEST_HEADER + words * (model.kmer_size + 4 * dimensions + 2)
+    longest = len(f"{words} {dimensions}\r\n") + words * (model.kmer_size + 4 * dimensions + 2)
     require(
         not binary or path.stat().st_size <= longest,
-        f"The file is too long for {words:,} binary vectors of {dimensions:,} dimensions.",
+        f"The file is too long for {words:,} binary vectors of {dimensions:,} dimensions. If it "
+        "is a text file, import it with that format.",
     )
     return model
 

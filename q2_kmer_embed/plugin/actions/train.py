@@ -58,8 +58,8 @@ from ..types import FEATURE_SEQUENCES, KmerEmbeddingModel
         ),
         "epochs": Field(
             Float % Range(0, 1000, inclusive_start=False, inclusive_end=True),
-            "Passes over the reference, which may be fractional. By default from 24 for a small "
-            "reference to 2 for a large one; the paper has 5. Raise it for a slightly lower loss.",
+            "Passes over the reference, which may be fractional. By default from 20 for a small "
+            "reference to 3 for a large one; the paper has 5. Raise it for a slightly lower loss.",
         ),
         "engine": Field(
             Str % Choices("blocked", "gensim"),
@@ -85,8 +85,8 @@ def train(
     window: int = Settings.window,
     negative: int = Settings.negative,
     sample: float = Settings.sample,
-    min_count: int = None,  # type: ignore[assignment]
-    epochs: float = None,  # type: ignore[assignment]
+    min_count: int | None = None,
+    epochs: float | None = None,
     engine: str = Settings.engine,
     n_jobs: int = 1,
     random_state: int = Settings.random_state,
