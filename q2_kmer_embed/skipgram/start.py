@@ -64,6 +64,12 @@ def _neighbour_means(
     return means @ axes[:, ::-1], np.sqrt(np.maximum(variances[::-1], 1e-4))
 
 
+def peak_bytes(size: int, dimensions: int) -> int:
+    """The memory that `starting_vectors` takes, which is also the most that training does."""
+    rank = min(_RANK, dimensions - 1)
+    return 4 * size * max(5 * rank, 2 * rank + 2 * dimensions)
+
+
 def starting_vectors(
     shape: tuple[int, int], window: int, sweep: Sweep, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:

@@ -15,6 +15,7 @@ from .objective import HeldOutLoss, Objective
 from .reference import count_kmers, cut, on_one_strand
 from .schedule import Schedule
 from .settings import Settings, default_epochs, default_min_count
+from .start import peak_bytes
 
 _LOSS_PAIRS = 8192
 _LOSS_POINTS = 10
@@ -45,7 +46,7 @@ def _vocabulary(pieces: SequenceBatch, settings: Settings) -> tuple[Objective, f
     )
     size = int(kept.sum())
     require_memory(
-        size * (9 * settings.dimensions + 400),
+        peak_bytes(size, settings.dimensions),
         f"Training {size:,} vectors of {settings.dimensions} dimensions",
         "Raise min_count, or lower kmer_size or dimensions.",
     )

@@ -84,7 +84,7 @@ def read_word2vec(path: Path, binary: bool) -> KmerModel:
     except (EOFError, ValueError) as error:
         kind, other = ("binary", "text") if binary else ("text", "binary")
         raise ValueError(
-            f"This is not a sound word2vec {kind} file: {error}. If it is a {other} file, "
+            f"This is not a sound word2vec {kind} file ({error}). If it is a {other} file, "
             "import it with that format."
         ) from error
     require(len(keyed.key_to_index) == words, "Some words are there twice. Keep one of each.")
