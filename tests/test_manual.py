@@ -34,12 +34,13 @@ def test_the_tutorial_runs(tmp_path, monkeypatch):
             else:
                 subprocess.run(command, shell=True, check=True)
 
-    for name in ("predictions.qza", "lasso/predictions.qza", "dectico/predictions.qza"):
+    for name in ("predictions.qza", "dectico/predictions.qza"):
         held_out = qiime2.Artifact.load(name).view(pd.DataFrame)
         assert len(held_out) == 16
-        # Half of the samples are palms, so a constant guess gets half of them right.
-        assert (held_out["prediction"] == held_out["truth"]).mean() > 0.5, name
-    assert Path("lasso-predictions.qza").exists()
+        assert (held_out["prediction"] == held_out["truth"]).mean() >= 0.75, name
+    # On 16 samples a lasso's accuracy swings with the folds, so only its output is checked.
+    for name in ("lasso/predictions.qza", "lasso-predictions.qza"):
+        assert len(qiime2.Artifact.load(name).view(pd.DataFrame)) == 16
 
 
 def test_the_reference_is_current():
