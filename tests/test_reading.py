@@ -134,6 +134,13 @@ def test_odd_sample_ids_stay_as_they_are():
         assert list(frame(result).index) == sorted(ODD_IDS)
 
 
+def test_odd_ids_of_a_table_stay_as_they_are(rng):
+    sequences = sequences_artifact({name: random_dna(rng, 30) for name in ODD_IDS})
+    table = table_artifact(pd.DataFrame(rng.integers(1, 9, (5, 5)), ODD_IDS, ODD_IDS))
+    assert list(frame(kmer_embed.methods.compute_ico(sequences, table, 2).ico).index) == ODD_IDS
+    assert set(frame(kmer_embed.methods.embed_sequences(sequences, table)[0]).index) == set(ODD_IDS)
+
+
 def test_the_wrong_mix_of_inputs_says_what_to_add_or_drop(rng):
     reads = toy_study(rng)[1]
     study = as_table(reads)

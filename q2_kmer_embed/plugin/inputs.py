@@ -30,6 +30,16 @@ def model_and_space(
     return model, plan_space(model, reference.space if reference else None, **settings)
 
 
+def classifier_depth(fitted_with: int | None, max_reads: int | None) -> int | None:
+    """The `max_reads` for new samples, which must be the classifier's if it has one."""
+    require(
+        not (max_reads and fitted_with) or max_reads == fitted_with,
+        f"max_reads={max_reads} conflicts with the classifier, which was fitted with "
+        f"max_reads={fitted_with}. Leave max_reads out to use the classifier's value.",
+    )
+    return fitted_with or max_reads
+
+
 def open_features(sequences: SequenceSource) -> NamedSequences:
     if sequences.features is None:
         raise ValueError("This action takes feature sequences, not reads.")

@@ -151,8 +151,10 @@ def _groups(labels: pd.Series) -> dict[str, Any]:
     """The commonest labels in colour, and the other and the missing ones in grey."""
     counts = labels.value_counts()
     named = sorted(counts.index[:MAX_GROUPS], key=str)
+    # Among thousands of points only hues can be told apart, so the largest groups get one each.
+    styled = named if len(named) <= len(PALETTE) else list(counts.index)
     groups: list[dict[str, Any]] = [
-        {"name": shortened(name), "marker": marker_style(i)} for i, name in enumerate(named)
+        {"name": shortened(name), "marker": marker_style(styled.index(name))} for name in named
     ]
     codes = pd.Index(named, dtype=object).get_indexer(labels)
     codes[codes < 0] = len(named)

@@ -8,17 +8,17 @@ from . import charts
 from .page import Chart, Note
 
 
-def fit_warnings(fit: pd.Series | None) -> list[Note]:
+def fit_warnings(fit: pd.Series | None, noun: str = "samples", warning: bool = True) -> list[Note]:
     """A warning where random bases explain some samples as well as the model does."""
     if fit is None or (fit > 0).all():
         return []
     poor = fit.index[fit <= 0]
     text = (
-        f"Poor fit to the model: {len(poor):,} of {len(fit):,} samples ({examples(poor)}) are no "
+        f"Poor fit to the model: {len(poor):,} of {len(fit):,} {noun} ({examples(poor)}) are no "
         "more like its training sequences than random bases are. They may be of another marker, or "
         "shotgun reads; make a model from reference sequences of their kind with `train`."
     )
-    return [Note(text, warning=True)]
+    return [Note(text, warning=warning)]
 
 
 def fit_chart(fit: pd.Series) -> Chart:

@@ -1,7 +1,7 @@
 """What the exploring pages share: flat maps, and the spread of cosine similarities."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -53,14 +53,7 @@ class Mapper:
 
 def scatter(places: pd.DataFrame, colouring: pd.Series | None = None) -> Figure:
     (x_title, x), (y_title, y) = places.items()
-    figure = charts.points(x, y, str(x_title), str(y_title), places.index, colouring)
-    split = figure.traces[0].get("split", {"groups": []})
-    named = [group for group in split["groups"] if not group.get("behind")]
-    if len(named) > len(charts.PALETTE):
-        # Among thousands of points only hues can be told apart, so the largest groups get one each.
-        for position, code in enumerate(np.argsort(-np.bincount(split["codes"])[: len(named)])):
-            named[code]["marker"] = charts.marker_style(position)
-    return figure
+    return charts.points(x, y, str(x_title), str(y_title), places.index, colouring)
 
 
 def coloured(places: pd.DataFrame, colourings: pd.DataFrame) -> Figure | Switch:
@@ -91,10 +84,7 @@ def poor_fit(ids: tuple[str, ...], fit: np.ndarray | None) -> list[Block]:
     if fit is None:
         return []
     worrying = bool(np.mean(fit <= 0) > _USUAL_POOR_SHARE)
-    return [
-        replace(note, text=note.text.replace("samples", "vectors", 1), warning=worrying)
-        for note in fit_warnings(pd.Series(fit, list(ids)))
-    ]
+    return [*fit_warnings(pd.Series(fit, list(ids)), "vectors", worrying)]
 
 
 def denoising_stages(points: Points) -> dict[str, Points]:

@@ -47,7 +47,7 @@ def decode(codes: np.ndarray, k: int) -> list[str]:
 
 def other_strand(codes: np.ndarray, k: int) -> np.ndarray:
     """The codes of the reverse complements."""
-    x = ~np.asarray(codes, np.uint32)
+    x: np.ndarray = ~np.asarray(codes, np.uint32)
     x = ((x >> 2) & 0x33333333) | ((x & 0x33333333) << 2)
     x = ((x >> 4) & 0x0F0F0F0F) | ((x & 0x0F0F0F0F) << 4)
     return x.byteswap() >> np.uint32(32 - 2 * k)

@@ -16,12 +16,12 @@ from isal import igzip
 from numba import types
 
 from ..support.errors import require
-from ..support.jit import kernel
+from ..support.jit import Kernel, kernel
 from .batch import GAPS, NamedSequences, SequenceBatch
 
 BLOCK_BYTES = 1 << 20
 _NEWLINE, _RETURN, _AT, _PLUS = b"\n\r@+"
-_memchr = types.ExternalFunction("memchr", types.intp(types.intp, types.intc, types.intp))
+_memchr: Kernel = types.ExternalFunction("memchr", types.intp(types.intp, types.intc, types.intp))
 _POOLED_READ = re.compile(rb"^>(?:(\S+)_[^\s_]+(?!\S))?.*((?:\n[^>\n].*|\n(?=\n))*)", re.MULTILINE)
 
 

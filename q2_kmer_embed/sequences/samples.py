@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
-from isal.isal_zlib import error as InflateError
+from isal import isal_zlib
 from scipy import sparse
 
 from ..support.errors import examples, require
@@ -23,6 +23,7 @@ from .counts import checked_counts
 from .subsample import sample_rng, subsample_counts, subsample_reads
 
 Prepare = Callable[[SequenceBatch], Any]
+_READ_ERRORS: Any = (EOFError, OSError, ValueError, isal_zlib.error)
 
 
 class Chunk(NamedTuple):
@@ -159,7 +160,7 @@ class ReadSamples(Samples):
             for batch in self.stream(path):
                 checkpoint()
                 yield batch
-        except (EOFError, InflateError, OSError, ValueError) as error:
+        except _READ_ERRORS as error:
             raise ValueError(
                 f"The reads of sample {self.ids[row]} are corrupt or cut short ({path.name}: "
                 f"{error}). Import the sample again from an intact file."

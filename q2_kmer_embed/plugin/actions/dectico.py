@@ -90,7 +90,7 @@ def fit_dectico(
     keep_spellings: bool = False,
     random_state: int = 0,
     n_jobs: int = 1,
-) -> (FeatureClassifier, pd.DataFrame):  # type: ignore[syntax]
+) -> (FeatureClassifier, pd.DataFrame):
     from ...learning.dectico.classifier import fit_dectico_classifier
 
     settings = DecticoSettings(

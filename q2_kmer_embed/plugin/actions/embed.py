@@ -1,6 +1,5 @@
 """Embedding sequences and samples, and denoising the result."""
 
-import biom
 import numpy as np
 import pandas as pd
 from q2_types.feature_data import FeatureData
@@ -25,6 +24,7 @@ from ..fields import (
     SAMPLES,
     WEIGHTING,
 )
+from ..formats.tables import CountTable
 from ..registry import Field, method
 from ..types import FEATURE_SEQUENCES, KmerEmbedding, KmerStats
 
@@ -55,7 +55,7 @@ from ..types import FEATURE_SEQUENCES, KmerEmbedding, KmerStats
 )
 def embed_sequences(
     sequences: SequenceSource,
-    table: biom.Table = None,
+    table: CountTable = None,
     model: KmerModel = None,
     reference: Embedding = None,
     smoothing: float | None = None,
@@ -95,7 +95,7 @@ def embed_sequences(
 )
 def embed_samples(
     sequences: SequenceSource,
-    table: biom.Table = None,
+    table: CountTable = None,
     model: KmerModel = None,
     reference: Embedding = None,
     smoothing: float | None = None,

@@ -2,7 +2,6 @@
 
 from functools import partial
 
-import biom
 import pandas as pd
 import qiime2
 from q2_types.feature_data import FeatureData, Taxonomy
@@ -14,6 +13,7 @@ from ...skipgram.model import KmerModel
 from ...support.errors import examples, require
 from ..fields import DEPTH, N_JOBS, POSITIVE, RANDOM_STATE, SAMPLES
 from ..formats.any_classifier import AnyClassifier
+from ..formats.tables import CountTable
 from ..labels import LABELS, label_columns
 from ..registry import Field, visualizer
 from ..types import KmerEmbeddingModel, KmerFeatureClassifier, KmerSequenceClassifier
@@ -83,8 +83,8 @@ def explain(
     output_dir: str,
     classifier: AnyClassifier,
     sequences: SequenceSource,
-    table: biom.Table = None,
-    model: KmerModel = None,  # type: ignore[assignment]
+    table: CountTable = None,
+    model: KmerModel = None,
     taxonomy: pd.Series = None,
     metadata: qiime2.MetadataColumn = None,
     missing_samples: str = "error",
@@ -102,7 +102,7 @@ def explain(
     from ...learning.lasso_attribution import attribute_lasso, explainable
     from ...reports.explanation import Truth, write_explanation
     from ...sequences.samples import TableSamples
-    from ..inputs import model_or_packaged, open_samples
+    from ..inputs import classifier_depth, model_or_packaged, open_samples
 
     record = classifier.record
     if isinstance(record, FeatureClassifier):
@@ -112,12 +112,8 @@ def explain(
     else:
         fitted_with = record.max_reads
         attribute = partial(attribute_samples, record, new_study=new_study)
-    require(
-        not (max_reads and fitted_with) or max_reads == fitted_with,
-        f"max_reads={max_reads} conflicts with the classifier, which was fitted with "
-        f"max_reads={fitted_with}. Leave max_reads out to use the classifier's value.",
-    )
-    samples = open_samples(sequences, table, min_reads, fitted_with or max_reads, random_state)
+    max_reads = classifier_depth(fitted_with, max_reads)
+    samples = open_samples(sequences, table, min_reads, max_reads, random_state)
     unknown = sorted(set(sample_ids or ()) - set(samples.ids))
     require(not unknown, f"These sample_ids are not among the samples: {examples(unknown)}.")
     columns = metadata and label_columns(metadata, None, missing_samples, keep_spellings)

@@ -34,7 +34,7 @@ from .ordination import ANY_FEATURES, MAPPING
 )
 def summarize_model(
     output_dir: str,
-    model: KmerModel = None,  # type: ignore[assignment]
+    model: KmerModel = None,
     kmers: list | None = None,
     n_neighbours: int = 10,
     random_state: int = 0,

@@ -45,7 +45,7 @@ def fit_lasso(
     keep_spellings: bool = False,
     random_state: int = 0,
     n_jobs: int = 1,
-) -> (FeatureClassifier, pd.DataFrame):  # type: ignore[syntax]
+) -> (FeatureClassifier, pd.DataFrame):
     from ...learning.classifier import fit_classifier
     from ...learning.lasso.estimator import Lasso
 

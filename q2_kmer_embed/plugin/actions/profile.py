@@ -17,7 +17,7 @@ from ..fields import (
     SAMPLES,
     SCALING,
 )
-from ..formats.features import biom_table
+from ..formats.tables import CountTable, biom_table
 from ..registry import method
 
 
@@ -31,7 +31,7 @@ from ..registry import method
 )
 def count_kmers(
     sequences: SequenceSource,
-    table: biom.Table = None,
+    table: CountTable = None,
     kmer_size: int = 6,
     min_reads: int = 1,
     max_reads: int | None = None,
@@ -63,7 +63,7 @@ def count_kmers(
 )
 def compute_ico(
     sequences: SequenceSource,
-    table: biom.Table = None,
+    table: CountTable = None,
     kmer_size: int = 6,
     scaling: str = "block",
     min_reads: int = 1,

@@ -11,7 +11,7 @@ from ...sequences.source import SequenceSource
 from ...skipgram.model import KmerModel
 from ...support.errors import require
 from ..fields import DEPTH, MODEL, N_JOBS, RANDOM_STATE, SAMPLE_STATS, SAMPLES, WEIGHTING
-from ..formats.features import biom_table
+from ..formats.tables import CountTable, biom_table
 from ..registry import Field, method
 from ..types import KmerEmbedding, KmerStats
 
@@ -65,7 +65,7 @@ def _representatives(centroids: Embedding) -> DNAFASTAFormat:
 )
 def build_pseudo_otus(
     sequences: SequenceSource,
-    table: biom.Table = None,
+    table: CountTable = None,
     model: KmerModel = None,
     reference: Embedding = None,
     n_clusters: int | None = None,

@@ -11,7 +11,7 @@ from ...sequences.source import SequenceSource
 from ...skipgram.model import KmerModel
 from .. import fields
 from ..fields import DEPTH, MODEL, N_JOBS, POSITIVE, RANDOM_STATE, REFERENCE, WEIGHTING
-from ..formats.features import biom_table
+from ..formats.tables import biom_table
 from ..registry import Field, method, pipeline
 from ..types import READS, KmerShardCounts, KmerShardProfile
 

@@ -1,17 +1,15 @@
-"""The stored formats and views of embeddings and ICO features, and count tables as features."""
+"""The stored formats and views of embeddings and ICO features."""
 
 import csv
 from dataclasses import dataclass
 
-import biom
 import pandas as pd
 from q2_types.feature_data import FeatureData
-from q2_types.feature_table import BIOMV210DirFmt
 from q2_types.sample_data import SampleData
 from qiime2 import Metadata
 from qiime2.plugin import ValidationError, model
 
-from ...features.records import Embedding, FeatureMatrix, IcoFeatures, count_matrix
+from ...features.records import Embedding, FeatureMatrix, IcoFeatures
 from ..record_format import RecordDirFmt, register_record, transformer
 from ..registry import plugin
 from ..types import ICOFeatures, KmerEmbedding
@@ -53,16 +51,6 @@ def _tsv(stored: RecordDirFmt) -> KmerFeaturesTSVFormat:
     return export
 
 
-def _table_matrix(stored: BIOMV210DirFmt) -> FeatureMatrix:
-    table = stored.file.view(biom.Table)
-    samples, features = (tuple(table.ids(axis).tolist()) for axis in ("sample", "observation"))
-    return count_matrix(samples, features, table.matrix_data.T)
-
-
-def biom_table(matrix: FeatureMatrix) -> biom.Table:
-    return biom.Table(matrix.values.T, list(matrix.names), list(matrix.ids))
-
-
 plugin.register_formats(KmerFeaturesTSVFormat)
 register_record(KmerEmbeddingDirFmt, FeatureData[KmerEmbedding], SampleData[KmerEmbedding])
 register_record(ICOFeaturesDirFmt, SampleData[ICOFeatures])
@@ -73,4 +61,3 @@ for stored_format in (KmerEmbeddingDirFmt, ICOFeaturesDirFmt):
     transformer(stored_format, KmerFeaturesTSVFormat, _tsv)
     transformer(stored_format, AnyVectors, lambda stored: AnyVectors(stored.load()))
     transformer(AnyVectors, stored_format, lambda view, to=stored_format: to.of(view.record))
-transformer(BIOMV210DirFmt, FeatureMatrix, _table_matrix)
