@@ -72,12 +72,13 @@ def measure(name: str, files: list[Path], scratch: Path) -> Iterator[dict]:
         kmc_counts(scratch)
     ):
         raise SystemExit("The counts differ from KMC's.")
-    api = kmer_embed.methods.count_kmers
+    api, profile = kmer_embed.methods.count_kmers, kmer_embed.pipelines.profile_reads
     for job, peer, run in [
         ("count 8-mers", "KMC", lambda: count_kmers(samples, 8, THREADS)),
         ("count 8-mers, Artifact API", "KMC", lambda: api(artifact, kmer_size=8, n_jobs=THREADS)),
         ("ICO, k=6", "inflating", lambda: compute_ico(samples, 6, n_jobs=THREADS)),
         ("embed", "inflating", lambda: embed_samples(samples, model, n_jobs=THREADS)),
+        ("profile-reads, Artifact API", "inflating", lambda: profile(artifact, n_jobs=THREADS)),
     ]:
         seconds = timed(run, REPEATS)[0]
         yield {

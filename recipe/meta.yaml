@@ -22,8 +22,8 @@ requirements:
     - qiime2 >=2022.11
     - q2-types >=2022.11
     - decorator >=5.1
-    - dnaio >=1.2
     - gensim >=4.3
+    - h5py >=3.7
     - jinja2 >=3.1
     - numba >=0.59
     - numpy >=1.24

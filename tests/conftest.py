@@ -1,12 +1,13 @@
 """Settings and fixtures for every test."""
 
 import os
+import sys
 from pathlib import Path
 
-# Kernels are compiled with bounds checks here, into a cache of their own. This has to be set
-# before numba is imported.
+# Kernels are compiled with bounds checks here, into a cache for each environment. This has to
+# be set before numba is imported.
 os.environ["NUMBA_BOUNDSCHECK"] = "1"
-os.environ["NUMBA_CACHE_DIR"] = str(Path(__file__).parents[1] / "build" / "checked-kernels")
+os.environ["NUMBA_CACHE_DIR"] = str(Path(__file__).parents[1] / "build" / Path(sys.prefix).name)
 
 import numpy as np
 import pytest

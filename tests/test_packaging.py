@@ -19,9 +19,9 @@ CONDA_NAMES = {"edlib": "python-edlib", "isal": "python-isal"}
 
 # What the released linux-64 environments of rachis-qiime2 hold.
 PINS = {
-    "2026.4": "decorator=5.2.1 dnaio=1.2.2 isal=1.8.0 jinja2=3.1.6 numba=0.65.0 numpy=2.4.2 "
+    "2026.4": "decorator=5.2.1 isal=1.8.0 jinja2=3.1.6 numba=0.65.0 numpy=2.4.2 "
     "pandas=2.3.3 psutil=7.2.2 scikit-learn=1.7.1 scipy=1.17.1 threadpoolctl=3.6.0 tqdm=4.67.3",
-    "2026.10": "decorator=5.3.1 dnaio=1.2.4 isal=1.9.0 jinja2=3.1.6 numba=0.68.1 numpy=2.4.2 "
+    "2026.10": "decorator=5.3.1 isal=1.9.0 jinja2=3.1.6 numba=0.68.1 numpy=2.4.2 "
     "pandas=2.3.3 plotly=6.9.0 psutil=7.2.2 scikit-learn=1.7.1 scipy=1.17.1 threadpoolctl=3.7.0 "
     "tqdm=4.67.3",
 }

@@ -90,7 +90,7 @@ class IcoTotal:
 
 def require_room_for_ico(n_samples: int, k: int) -> None:
     require_memory(
-        # The result, its copy without dropped samples, and one sample's working arrays.
+        # The result, the copy that QIIME 2 validates, and one sample's working arrays.
         4 * ico_width(k) * (2 * n_samples + 10),
         f"ICO at k={k} ({ico_width(k):,} features) for {n_samples:,} samples",
         "Lower kmer_size: each step down needs about a fifth of the memory.",
