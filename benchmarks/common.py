@@ -40,7 +40,8 @@ def read_sequences(path: Path, keep: set[str] | None = None) -> NamedSequences:
 
 
 def read_metadata(folder: Path) -> pd.DataFrame:
-    return pd.read_csv(folder / "metadata.tsv", sep="\t", dtype=str, index_col=0, skiprows=[1])
+    frame = pd.read_csv(folder / "metadata.tsv", sep="\t", dtype=str, skiprows=[1])
+    return frame.set_index(frame.columns[0])
 
 
 def load_study(name: str) -> Study:

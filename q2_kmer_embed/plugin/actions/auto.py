@@ -1,6 +1,5 @@
 """Classifying samples straight from their sequences."""
 
-import biom
 import pandas as pd
 import qiime2
 from q2_types.sample_data import SampleData
@@ -9,8 +8,8 @@ from qiime2.plugin import Bool
 from ...learning.auto.records import SequenceClassifier
 from ...sequences.source import SequenceSource
 from ...skipgram.model import KmerModel
-from ...support.errors import require
 from ..fields import DEPTH, MODEL, N_JOBS, POSITIVE, RANDOM_STATE, SAMPLES
+from ..formats.tables import CountTable
 from ..labels import CV, LABELS, OUT_OF_FOLD, REPORT, fit_and_report, label_columns
 from ..registry import Field, method, pipeline
 from ..types import KmerPredictions, KmerSequenceClassifier, KmerStats
@@ -40,8 +39,8 @@ _OUTPUTS = {
 def fit_auto(
     sequences: SequenceSource,
     metadata: qiime2.MetadataColumn,
-    table: biom.Table = None,
-    model: KmerModel | None = None,
+    table: CountTable = None,
+    model: KmerModel = None,
     groups: qiime2.MetadataColumn = None,
     cv: int = 5,
     missing_samples: str = "error",
@@ -50,7 +49,7 @@ def fit_auto(
     max_reads: int | None = None,
     random_state: int = 0,
     n_jobs: int = 1,
-) -> (SequenceClassifier, pd.DataFrame):  # type: ignore[syntax]
+) -> (SequenceClassifier, pd.DataFrame):
     from ...learning.auto import fit
     from ..inputs import open_samples
 
@@ -128,21 +127,16 @@ def classify_samples(  # type: ignore[no-untyped-def]
 def predict_samples(
     classifier: SequenceClassifier,
     sequences: SequenceSource,
-    table: biom.Table = None,
+    table: CountTable = None,
     new_study: bool = False,
     min_reads: int = 1,
     max_reads: int | None = None,
     random_state: int = 0,
     n_jobs: int = 1,
-) -> (pd.DataFrame, pd.DataFrame):  # type: ignore[syntax]
+) -> (pd.DataFrame, pd.DataFrame):
     from ...learning.auto import predict
-    from ..inputs import open_samples
+    from ..inputs import classifier_depth, open_samples
 
-    fitted_with = classifier.max_reads
-    require(
-        not (max_reads and fitted_with) or max_reads == fitted_with,
-        f"max_reads={max_reads} conflicts with the classifier, which was fitted with "
-        f"max_reads={fitted_with}. Leave max_reads out to use the classifier's value.",
-    )
-    samples = open_samples(sequences, table, min_reads, fitted_with or max_reads, random_state)
+    max_reads = classifier_depth(classifier.max_reads, max_reads)
+    samples = open_samples(sequences, table, min_reads, max_reads, random_state)
     return predict.predict_samples(classifier, samples, new_study, n_jobs)
