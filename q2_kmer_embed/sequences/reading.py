@@ -47,14 +47,17 @@ def read_features(path: Path) -> NamedSequences:
     return NamedSequences(tuple(found), SequenceBatch.of(found.values()))
 
 
-@kernel(inline="always")
-def _line(block: np.ndarray, start: int) -> tuple[int, int]:
-    """Where the line's text ends and where the next line starts, which is 0 if it has no end."""
-    found = _memchr(np.intp(block.ctypes.data) + start, _NEWLINE, block.size - start)
-    if not found:
-        return start, 0
-    end = found - np.intp(block.ctypes.data)
-    return end - (end > start and block[end - 1] == _RETURN), end + 1
+@kernel()
+def _next_line(address: int, start: int, size: int) -> int:
+    """Where the line after the one at `start` begins, or -1 if either has no end in the block."""
+    found = _memchr(address + start, _NEWLINE, size - start) if start >= 0 else 0
+    return found - address + 1 if found else -1
+
+
+@kernel()
+def _length(block: np.ndarray, start: int, after: int) -> int:
+    """Of a line without its line break."""
+    return after - start - 1 - ((after - start > 1) & (block[after - 2] == _RETURN))
 
 
 @kernel()
@@ -63,26 +66,31 @@ def _find_reads(block: np.ndarray, fastq: bool, spans: np.ndarray) -> tuple[int,
 
     A read is the second line of four, or without `fastq` any line. Blank lines are passed over.
     """
+    address, size = np.intp(block.ctypes.data), block.size
     n = used = 0
     while n < spans.shape[1]:
-        start = used
-        end, after = _line(block, start)
-        if after and end == start:
-            used = after
-            continue
-        if after and fastq:
-            start = after
-            end, plus = _line(block, start)
-            quality = _line(block, plus)[1] if plus else 0
-            quality_end, after = _line(block, quality) if quality else (0, 0)
-            if block[used] != _AT or (quality and block[plus] != _PLUS):
-                return n, -1
-            if after and quality_end - quality != end - start:
-                return n, -1
-        if not after:
+        after = _next_line(address, used, size)
+        if after < 0:
             break
-        spans[0, n], spans[1, n] = start, end
-        n, used = n + 1, after
+        start, bases = used, _length(block, used, after)
+        if bases and fastq:
+            start = after
+            plus = _next_line(address, start, size)
+            quality = _next_line(address, plus, size)
+            after = _next_line(address, quality, size)
+            if after < 0:
+                return n, used if block[used] == _AT else -1
+            bases = _length(block, start, plus)
+            if (
+                block[used] != _AT
+                or block[plus] != _PLUS
+                or _length(block, quality, after) != bases
+            ):
+                return n, -1
+        if bases or start != used:
+            spans[0, n], spans[1, n] = start, start + bases
+            n += 1
+        used = after
     return n, used
 
 

@@ -21,7 +21,7 @@ def _scan(
     data: np.ndarray, starts: np.ndarray, ends: np.ndarray, k: int, kmers: Ragged, tails: Ragged
 ) -> None:
     # Unsigned indices spare numba its test for negative ones.
-    one, two = np.uint64(1), np.uint64(2)
+    one, two, four = np.uint64(1), np.uint64(2), np.uint64(4)
     mask = np.uint64(4**k - 1)
     codes, n, n_tails = kmers.values, np.uint64(0), 0
     for i in range(starts.size):
@@ -32,6 +32,17 @@ def _scan(
                 code = (code << two) + np.uint64(BASE_CODES[data[position]])
                 position += one
                 length += 1
+            # Four bases a step share one test for the end of the stretch.
+            while position + four <= end:
+                a, b = BASE_CODES[data[position]], BASE_CODES[data[position + one]]
+                c, d = BASE_CODES[data[position + two]], BASE_CODES[data[position + one + two]]
+                if a | b | c | d >= AMBIGUOUS:
+                    break
+                code = (code << np.uint64(8)) + np.uint64((a * 4 + b) * 16 + (c * 4 + d))
+                for j in range(4):
+                    codes[n + np.uint64(j)] = (code >> np.uint64(6 - 2 * j)) & mask
+                position += four
+                n += four
             while position < end and BASE_CODES[data[position]] != AMBIGUOUS:
                 code = (code << two) + np.uint64(BASE_CODES[data[position]])
                 codes[n] = code & mask
