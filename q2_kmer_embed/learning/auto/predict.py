@@ -16,7 +16,14 @@ from .amplicon import Amplicon, Window
 from .profiles import Profiles, profile
 from .records import BLEND, LinearModel, Representation, SequenceClassifier, TransferSet
 from .representations import Representer
-from .transfer import differences, measure_samples, prevalence, transfer_model, unrelated
+from .transfer import (
+    differences,
+    measure_samples,
+    prevalence,
+    transfer_model,
+    unrelated,
+    within_amplicon,
+)
 
 Represent = Callable[[Representation, Profiles], np.ndarray]
 TRANSFER, NO_MODEL = "transfer", "none"
@@ -48,6 +55,7 @@ class Routes(NamedTuple):
 def route(blend: LinearModel, training: TransferSet, profiles: Profiles, new_study: bool) -> Routes:
     amplicon = Amplicon(training.positions, prevalence(training.levels))
     measures, covered = measure_samples(profiles, training.kmers, amplicon, blend)
+    measures = within_amplicon(training, measures)
     unlike = differences(training.measures, measures)
     chosen = np.select(
         [unrelated(training.measures, measures), unlike.any(axis=1) | new_study],

@@ -17,7 +17,7 @@ from ..labels import class_weights
 from .amplicon import Amplicon, Window, place_kmers
 from .members import fit_ridge
 from .profiles import Profiles
-from .records import LONG, Kmers, LinearModel, Part, Sequences, TransferSet
+from .records import LONG, THINNING, Kmers, LinearModel, Part, Sequences, TransferSet
 from .representations import RECIPES, RECURRING, kmer_values
 from .sketch import scrambled
 from .stacking import to_log_odds
@@ -92,6 +92,18 @@ def transfer_set(
 def prevalence(levels: np.ndarray) -> np.ndarray:
     """The share of the samples that have each k-mer, which is never quite 0."""
     return (np.count_nonzero(levels, axis=0) + 0.5) / (len(levels) + 1)
+
+
+def within_amplicon(training: TransferSet, new: pd.DataFrame) -> pd.DataFrame:
+    """The measures, with `known_kmers` as a share of what could lie in the training amplicon.
+
+    Otherwise a whole gene would look foreign to a classifier of a tenth of it.
+    """
+    longest = training.measures["read_length"].quantile(1 - _ODD) * _LENGTH_SLACK
+    chance = len(training.kmers) * THINNING[LONG] / (4**LONG / 2)
+    beyond = np.maximum(new["read_length"] / longest - 1, 0)
+    known = new["known_kmers"]
+    return new.assign(known_kmers=np.minimum(known + beyond * np.maximum(known - chance, 0), 1))
 
 
 def differences(training: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
