@@ -1,1 +1,1 @@
-"""Measurements of speed and accuracy; run each as `python -m benchmarks.NAME`."""
+"""Measurements of speed and accuracy: `python -m benchmarks`, or `python -m benchmarks.NAME`."""

@@ -159,7 +159,9 @@ def rows(size: str, steps: list[str], first_use: bool) -> Iterator[dict]:
     root = {**os.environ, "PYTHONPATH": str(Path(__file__).parents[1])}
     for step in steps:
         api = [sys.executable, "-m", __spec__.name, size, "--api", step]
-        seconds, memory, _ = run_measured(command_line(step, size))
+        # The small input goes first and twice, so that no later run waits for the compiler.
+        runs = (run_measured(command_line(step, size)) for _ in range(1 + (size == "small")))
+        seconds, memory, _ = min(runs)
         _, api_memory, printed = run_measured(api, env=root)
         cold = 0.0
         if first_use:
