@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from qiime2 import Metadata
+from qiime2 import Artifact, Metadata
 from qiime2.plugins import kmer_embed
 from scipy import linalg, sparse
 from sklearn.ensemble import RandomForestClassifier
@@ -155,6 +155,16 @@ def test_new_cohort_is_flagged_and_predicted(classifier, texts, depth, flag):
     assert measure(table.assign(truth=labels)).balanced_accuracy > 0.85
 
 
+def test_sequences_far_longer_than_the_amplicon_are_judged_within_it(rng, classifier):
+    counts, labels = cohort(4, n=9, classes="abc")
+    operons = [gene + random_dna(rng, 6000) for gene in GENES]
+    table, stats = predict_samples(classifier, as_samples(counts, operons))
+    assert measure(table.assign(truth=labels)).balanced_accuracy > 0.85
+    assert not stats["unlike_training"].str.contains("another region").any()
+    with pytest.raises(ValueError, match="share almost no k-mers"):
+        predict_samples(classifier, as_samples(counts, [text[400:] for text in operons]))
+
+
 def mixed_cohort():
     """Usual samples, short ones, an unrelated one and an empty one."""
     counts = cohort(5, n=6, effect=0.5)[0]
@@ -195,6 +205,14 @@ def test_the_enriched_sequences_get_the_credit(classifier):
     credit = np.bincount(found.table.counts.indices, found.contributions[:, 1])
     best = found.table.sequences.take(np.argsort(-credit)[:5]).ids
     assert len(set(best) & {"f5", "f6", "f7", "f8", "f9"}) >= 4
+
+
+@pytest.mark.parametrize("texts", [AMPLICONS, [revcomp(text) for text in AMPLICONS]])
+def test_kmers_are_spelled_as_the_sequences_have_them(classifier, texts):
+    found, _ = attribute_samples(classifier, as_samples(cohort(6, n=6)[0], texts), {}, 1)
+    kmers = [kmer for terms in found.blocks if terms.merges_strands for kmer in terms.kmers]
+    joined = " ".join(texts)
+    assert kmers and all(kmer in joined for kmer in kmers)
 
 
 def test_another_marker_is_learned_without_the_model_and_refused_by_other_classifiers(classifier):
@@ -254,7 +272,10 @@ def test_reads_and_tables_through_the_framework_and_the_report():
     reads |= {"blank": [], "tiny": ["ACGT"]}
     labels = column({**labels, "blank": MARKUP[0], "tiny": MARKUP[1], "absent": MARKUP[0]})
     demultiplexed = reads_artifact(reads)
-    fitted = kmer_embed.pipelines.classify_samples(demultiplexed, labels, cv=2, max_reads=1000)
+    model = Artifact.import_data("KmerEmbeddingModel", MODEL)
+    fitted = kmer_embed.pipelines.classify_samples(
+        demultiplexed, labels, model=model, cv=2, max_reads=1000
+    )
     fitted.classifier.validate()
     left_out = fitted.classifier.view(SequenceClassifier).validation.left_out
     assert left_out == {"blank": "no reads", "tiny": "no k-mers"}

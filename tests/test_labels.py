@@ -34,7 +34,7 @@ def test_samples_missing_from_the_metadata():
         match(list("aabb"), ids=ids)
     labels = match(list("aabb"), ids=ids, missing_samples="ignore")
     assert labels.left_out == {"new": "not in the metadata"}
-    with pytest.raises(ValueError, match=r"None of the 2 samples \(such as x, y\).*s00"):
+    with pytest.raises(ValueError, match=r"None of the 2 ids \(such as x, y\).*s00"):
         match(list("aabb"), ids=["x", "y"], missing_samples="ignore")
 
 

@@ -154,6 +154,11 @@ def test_evaluating_a_cohort_with_other_classes(tmp_path):
         actions.evaluate_predictions(predictions, column(labels))
     with pytest.raises(ValueError, match="is one of the classifier's classes"):
         actions.evaluate_predictions(predictions, groups)
+    respelled = column(LABELS.replace({CLASSES[0]: CLASSES[0].swapcase()}))
+    with pytest.raises(
+        ValueError, match="and the classifier have classes that differ only in case"
+    ):
+        actions.evaluate_predictions(predictions, respelled)
     results = actions.evaluate_predictions(predictions, column(labels), groups, "ignore")
     with open_page(results.visualization) as page:
         assert page.tab.locator(".headlines strong").first.inner_text() == "0.667"

@@ -82,6 +82,7 @@ def test_vectors_without_counts_embed_the_strand_given(tmp_path):
         (b"2 2\nACGT 1 2\nacgu 1 2\n", False, "twice.*ACGT"),
         (b"2 2\nACGT 1 2\nAAAA 1\n", False, "line 3"),
         (b"1 2\nACGT 1 2\nAAAA 1 2\n", False, "announces 1 words and has 2"),
+        (b"1 2\nACGT\t1\t2\n", False, "tabs where word2vec has spaces"),
         (b"1 2\nACGT 1 nan\n", False, "finite"),
         (b"1 2\nACGT 1 x\n", False, "not a sound word2vec text file"),
         (b"1 2\n" + b"A" * 16 + b" 1 2\n", False, "k-mer size"),

@@ -8,6 +8,12 @@ import pandas as pd
 from ..support.errors import examples, require
 
 KEPT = "kept"
+_ADVICE = {
+    "no reads": "Check that the input has reads or counts.",
+    "fewer than": "Lower min_reads, and pass counts, not proportions.",
+    "no k-mers": "The sequences must have stretches of A, C, G and T as long as a k-mer.",
+    "vocabulary": "Make a model for this marker with `train`.",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,10 +61,10 @@ def kept_rows(stats: pd.DataFrame) -> np.ndarray:
             f"{len(rows):,} {status} (such as {examples(rows.index)})"
             for status, rows in stats.groupby("status")
         )
-        raise ValueError(
-            f"Nothing is left: {causes}. Check the input, lower min_reads or the k-mer size, or "
-            "make a model for this marker with `train`."
-        )
+        advice = [
+            text for cause, text in _ADVICE.items() if cause in " ".join(set(stats["status"]))
+        ]
+        raise ValueError(" ".join([f"Nothing is left: {causes}.", *advice]))
     return kept
 
 

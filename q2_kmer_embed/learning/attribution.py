@@ -43,7 +43,8 @@ class Terms:
     abundances. `values(totals, row)` gives the value of every unit in sample `row`, absent ones
     too. `coefficients` are features by classes, with any blending weight and calibration in them,
     and `names` name the features. The features are the units themselves, unless `vectors` (units
-    by features) embeds them. Where the units are k-mers, `kmers` spells them.
+    by features) embeds them. Where the units are k-mers, `kmers` spells them, and
+    `merges_strands` says whether each also stands for its reverse complement.
     """
 
     count: Callable[[SequenceBatch], sparse.csr_matrix]
@@ -52,6 +53,7 @@ class Terms:
     names: Sequence[str]
     vectors: np.ndarray | None = None
     kmers: Sequence[str] | None = None
+    merges_strands: bool = False
 
     @cached_property
     def weights(self) -> np.ndarray:

@@ -106,7 +106,6 @@ class KmerFinder:
     def __init__(self, terms: Terms, kmers: Sequence[str]) -> None:
         self.terms, self.kmers, self.k = terms, pd.Index(kmers), len(kmers[0])
         self.codes = encode(kmers, self.k)
-        self.merges_strands = np.all(self.codes <= other_strand(self.codes, self.k))
 
     def find(self, batch: SequenceBatch, kmers: pd.Index) -> pd.DataFrame:
         """The `sequence` and `position` (from 1) of each occurrence of each `kmer`."""
@@ -124,7 +123,7 @@ class KmerFinder:
             columns = {"sequence": rows, "position": hits - offsets[rows] + 1}
             strands.append(pd.DataFrame({"kmer": kmers[which[hits]], **columns}))
         forward, reverse = strands
-        if self.merges_strands:
+        if self.terms.merges_strands:
             return pd.concat(strands).drop_duplicates()
         # The classifier turned the sequences whose counts are those of their other strand.
         turned = errors[1] < errors[0]

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -51,13 +51,18 @@ class LabelColumns:
     missing_samples: str = "error"
     keep_spellings: bool = False
 
-    def known(self, ids: Sequence[str]) -> tuple[dict[str, str], dict[str, str]]:
+    def known(
+        self, ids: Sequence[str], classes: Sequence[str] = ()
+    ) -> tuple[dict[str, str], dict[str, str]]:
         """The label of each id that has one, and why each other id has none.
 
-        This asks nothing of the classes, so it also suits a cohort that is only evaluated.
+        This suits a cohort that is only evaluated: its labels need only be spelled like `classes`.
         """
         labels, left_out = self._read(self.labels, ids)
         require(labels, f"None of the samples has a value in the column '{self.labels.name}'.")
+        if not self.keep_spellings:
+            subject = f"The column '{self.labels.name}' and the classifier have classes"
+            _check_spellings(subject, {*labels.values(), *classes})
         return labels, left_out
 
     def match(self, ids: Sequence[str], dropped: Mapping[str, str] | None = None) -> Labels:
@@ -94,8 +99,8 @@ class LabelColumns:
         absent = [name for name in ids if name not in cells]
         require(
             len(absent) < len(ids),
-            f"None of the {len(ids):,} samples (such as {examples(ids)}) is in the metadata for "
-            f"'{column.name}', whose ids are {examples(cells)}. Pass the metadata of this study.",
+            f"None of the {len(ids):,} ids (such as {examples(ids)}) is in the metadata for "
+            f"'{column.name}', whose ids are {examples(cells)}. Pass metadata of these ids.",
         )
         require(
             not absent or self.missing_samples == "ignore",
@@ -108,7 +113,7 @@ class LabelColumns:
         if all(x == "NA" or _NUMBER.fullmatch(x) for x in set(values.values())):
             values = {name: x for name, x in values.items() if x != "NA"}
         if not self.keep_spellings:
-            _check_spellings(str(column.name), set(values.values()))
+            _check_spellings(f"The column '{column.name}' has values", set(values.values()))
         left_out = dict.fromkeys(absent, "not in the metadata")
         left_out |= {name: f"no value for '{column.name}'" for name in texts if name not in values}
         return values, left_out
@@ -139,7 +144,7 @@ def _plain(text: str) -> str:
     return " ".join("".join(visible).casefold().split())
 
 
-def _check_spellings(column: str, values: set[str]) -> None:
+def _check_spellings(subject: str, values: set[str]) -> None:
     spellings = defaultdict(list)
     for value in sorted(values):
         key = re.sub(r"^(-?\d+)\.0+$", r"\1", _plain(value).replace(" ", ""))
@@ -147,7 +152,7 @@ def _check_spellings(column: str, values: set[str]) -> None:
     clashes = [" and ".join(found) for found in spellings.values() if len(found) > 1]
     require(
         not clashes,
-        f"The column '{column}' has values that differ only in case, spacing or a '.0': "
+        f"{subject} that differ only in case, spacing or a '.0': "
         f"{examples(clashes)}. Spell them alike, or set keep_spellings if they really differ.",
     )
 
@@ -166,7 +171,8 @@ def _is_continuous(labels: Labels) -> bool:
 
 def _check_classes(labels: Labels) -> None:
     column, classes = labels.column, np.array(labels.classes)
-    lost = f" (after leaving out {len(labels.left_out):,})" if labels.left_out else ""
+    reasons = (f"{n:,}, {why}" for why, n in Counter(labels.left_out.values()).most_common())
+    lost = f" (left out: {'; '.join(reasons)})" if labels.left_out else ""
     require(
         len(classes) > 1,
         f"The column '{column}' has only one class among these samples, '{classes[0]}'{lost}. "

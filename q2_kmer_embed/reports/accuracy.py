@@ -160,7 +160,7 @@ def write_evaluation(
     output_dir: str | Path, predictions: pd.DataFrame, columns: LabelColumns
 ) -> None:
     """Compare predictions with the labels, and with the groups if there are any, of a cohort."""
-    truth, left_out = columns.known(predictions.index.tolist())
+    truth, left_out = columns.known(predictions.index.tolist(), classes_of(predictions))
     table = predictions.loc[list(truth)].assign(truth=pd.Series(truth))
     if columns.groups is not None:
         grouping = LabelColumns(

@@ -74,10 +74,12 @@ def bars(
     x_title: str,
     intervals: tuple[ArrayLike, ArrayLike] | None = None,
     stacked: bool = False,
+    marked: str | None = None,
 ) -> Figure:
     """Horizontal bars, labelled by the index from the top down, with a colour for each column.
 
-    A series has its negative bars in a second colour, and may have `intervals` (low, high).
+    A series has its negative bars, or the one named `marked`, in a second colour, and may have
+    `intervals` (low, high).
     """
     frame = pd.DataFrame(values)
     traces: list[dict[str, Any]] = [
@@ -96,7 +98,10 @@ def bars(
     ]
     if isinstance(values, pd.Series):
         signs = {"colorscale": [[0, colour(0)], [1, colour(1)]], "cmin": 0, "cmax": 1}
-        traces[0]["marker"] = {"color": (values < 0).to_numpy(int), **signs}
+        traces[0]["marker"] = {
+            "color": ((values < 0) | (values.index == marked)).to_numpy(int),
+            **signs,
+        }
     if intervals is not None:
         low, high = (np.asarray(end) - values.to_numpy() for end in intervals)
         traces[0]["error_x"] = {"array": high, "arrayminus": -low, "color": "#9CA3AF"}

@@ -42,9 +42,11 @@ def _comparison(classifier: SequenceClassifier) -> Section:
         Headline("Depth alone", auc[DEPTH], "AUC, from the number of reads"),
     ]
     intervals = comparison["low"], comparison["high"]
-    accuracy = charts.bars(comparison["balanced_accuracy"], "Balanced accuracy", intervals)
+    accuracy = charts.bars(
+        comparison["balanced_accuracy"], "Balanced accuracy", intervals, marked=BLEND
+    )
     figures = {
-        "AUC": charts.bars(auc, "AUC").marking("chance", x=0.5),
+        "AUC": charts.bars(auc, "AUC", marked=BLEND).marking("chance", x=0.5),
         "Balanced accuracy": accuracy.marking("chance", x=chance),
     }
     table = comparison.rename(columns=_COLUMNS)

@@ -45,7 +45,7 @@ class Truth:
         trained = trained[trained.index.isin(given) & same]
         classes, source = trained["truth"].to_dict(), "The true classes are those of training."
         if columns is not None:
-            classes, column = columns.known(ids)[0], str(columns.labels.name)
+            classes, column = columns.known(ids, validation.classes)[0], str(columns.labels.name)
             source = f"The true classes come from '{column}'."
             if foreign := foreign_classes(set(classes.values()), validation.classes, column):
                 source += f" The classifier has no class for {examples(foreign)}."

@@ -69,6 +69,8 @@ def _check_lines(path: Path, words: int, dimensions: int) -> None:
     # gensim would repeat a lone number across a vector, and pass over any further lines.
     with path.open("rb") as file:
         widths = [len(line.split()) - 1 for line in file][1:]
+        file.seek(0)
+        require(b"\t" not in file.read(1 << 16), "it has tabs where word2vec has spaces")
     odd = [number for number, width in enumerate(widths, 2) if width not in (dimensions, -1)]
     require(not odd, f"a word and {dimensions:,} numbers are not what is on line {examples(odd)}")
     found = widths.count(dimensions)
@@ -87,7 +89,11 @@ def read_word2vec(path: Path, binary: bool) -> KmerModel:
             f"This is not a sound word2vec {kind} file ({error}). If it is a {other} file, "
             "import it with that format."
         ) from error
-    require(len(keyed.key_to_index) == words, "Some words are there twice. Keep one of each.")
+    require(
+        len(keyed.key_to_index) == words,
+        "Some words are there twice. Keep one of each"
+        + (", or if this is a text file, import it with that format." if binary else "."),
+    )
     model = from_keyed_vectors(keyed)
     # A binary record is a word, a space, the floats and perhaps a line break.
     longest = len(f"{words} {dimensions}\r\n") + words * (model.kmer_size + 4 * dimensions + 2)

@@ -8,9 +8,11 @@ import pandas as pd
 from scipy import sparse
 
 from ...sequences.batch import SequenceBatch
-from ...sequences.codes import decode
+from ...sequences.codes import decode, other_strand
 from ...sequences.dereplicate import dereplicate, sequence_id
 from ...sequences.samples import Samples
+from ...sequences.scan import scan
+from ...sequences.tally import KmerIndex, Tally
 from ..attribution import Attribution, Terms, share_out
 from .predict import route_samples
 from .profiles import Profiles, either_strand
@@ -18,11 +20,23 @@ from .records import Kmers, Part, PseudoOtus, SampleEmbedding, SequenceClassifie
 from .representations import Representer
 from .sketch import count_sketch
 
+_SPELLING_BASES = 1 << 22
+
 
 def _count_sequences(batch: SequenceBatch, ids: tuple[str, ...]) -> sparse.csr_matrix:
     columns = pd.Index(ids).get_indexer([sequence_id(text) for text in either_strand(batch)])
     rows = np.flatnonzero(columns >= 0)
     return sparse.csr_matrix((np.ones(rows.size), (rows, columns[rows])), (len(batch), len(ids)))
+
+
+def _as_they_occur(kmers: Kmers, batch: SequenceBatch) -> list[str]:
+    """Each k-mer spelled on the strand on which these sequences have it more often."""
+    k, tally = kmers.k, Tally(kmers.k)
+    tally.add(*scan(batch.take(batch.pieces(_SPELLING_BASES)[0]), k))
+    seen, counts = tally.result()
+    index, counts, mirrored = KmerIndex(seen, k), np.append(counts, 0), other_strand(kmers.codes, k)
+    turned = counts[index.rows(mirrored)] > counts[index.rows(kmers.codes)]
+    return decode(np.where(turned, mirrored, kmers.codes), k)
 
 
 def _embedding_terms(
@@ -43,7 +57,11 @@ def _embedding_terms(
 
 
 def _terms(
-    part: Part, representer: Representer, profiles: Profiles, rows: Mapping[int, int]
+    part: Part,
+    representer: Representer,
+    profiles: Profiles,
+    rows: Mapping[int, int],
+    batch: SequenceBatch,
 ) -> Terms:
     """`rows` gives the place in `profiles` of the samples that the part applies to."""
     source = part.representation
@@ -56,9 +74,9 @@ def _terms(
         return centred[rows[row]].astype(float) if row in rows else np.zeros(len(source))
 
     if isinstance(source, Kmers):
-        kmers = decode(source.codes, source.k)
+        kmers = _as_they_occur(source, batch)
         count = partial(count_sketch, k=source.k, codes=source.codes)
-        return Terms(count, values, part.coefficients, kmers, kmers=kmers)
+        return Terms(count, values, part.coefficients, kmers, kmers=kmers, merges_strands=True)
     if isinstance(source, PseudoOtus):
         names = [f"pseudo-OTU {name[:8]}" for name in source.centroids.ids]
         return Terms(partial(representer.membership, source), values, part.coefficients, names)
@@ -87,14 +105,16 @@ def attribute_samples(
     representer, blend = Representer.of(classifier, n_jobs), classifier.blend
     profiles, routes, stats = route_samples(classifier, samples, new_study, n_jobs)
     predicted = routes.predicted
+    kept = samples.take(stats.index.get_indexer(routes.stats.index[predicted]))
+    table = dereplicate(kept, n_jobs)
     blocks = []
     for model, members, own in routes.models(blend, classifier.transfer, profiles):
         rows = {
             row: place for place, row in enumerate(np.searchsorted(predicted, members).tolist())
         }
-        blocks += [_terms(part, representer, own, rows) for part in model.parts]
+        blocks += [
+            _terms(part, representer, own, rows, table.sequences.batch) for part in model.parts
+        ]
         if model is not blend:
             blocks.append(_intercept_terms(model.intercept - blend.intercept, rows))
-    kept = samples.take(stats.index.get_indexer(routes.stats.index[predicted]))
-    table = dereplicate(kept, n_jobs)
     return share_out(table, classifier.classes, blend.intercept, blocks, known, n_jobs), stats
