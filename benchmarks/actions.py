@@ -100,6 +100,9 @@ def action_of(step: str) -> qiime2.sdk.Action:
 def columns_of(step: str, size: str) -> dict[str, str | None]:
     """The column that each metadata parameter takes; None is the whole file."""
     given = dict(zip(("metadata", "groups"), SIZES[size][1:], strict=True))
+    if (step, size) == ("assess_stability", "small"):
+        # Two subjects are too few to draw training sets from.
+        del given["groups"]
     return {
         name: None if str(spec.qiime_type) == "Metadata" else given[name]
         for name, spec in action_of(step).signature.parameters.items()
