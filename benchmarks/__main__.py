@@ -13,7 +13,6 @@ PARTS = [
     "lasso",
     "dectico",
     "classify_speed",
-    "train gensim",
     "train gensim -k 6",
     "train greengenes",
     "train long-kmers",

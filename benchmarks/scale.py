@@ -6,13 +6,12 @@ Each job runs in a process of its own. To spare the disk, samples take turns wit
 import argparse
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks.common import THREADS, print_table, run_measured
+from benchmarks.common import THREADS, print_table, run_measured, timed
 from benchmarks.simulation import as_samples, simulate, write_sample
 from q2_kmer_embed.features.composition import count_kmers
 from q2_kmer_embed.features.embedder import plan_space
@@ -37,9 +36,7 @@ def run_job(job: str, folder: Path, n_samples: int) -> None:
     files = sorted(folder.glob("*.gz"))
     samples = as_samples([files[i % len(files)] for i in range(n_samples)])
     with threadpool_limits(1):
-        start = time.process_time()
-        JOBS[job](samples, packaged_model())
-        print(time.process_time() - start)
+        print(timed(lambda: JOBS[job](samples, packaged_model()))[0])
 
 
 def measure(job: str, folder: Path, n_samples: int, depth: int) -> dict:
@@ -47,7 +44,7 @@ def measure(job: str, folder: Path, n_samples: int, depth: int) -> dict:
     _, memory, printed = run_measured(command)
     reads = f"{n_samples * depth / 1e6:.1f}"
     size = {"Job": job, "Samples": f"{n_samples:,}", "Million reads": reads}
-    return {**size, "CPU seconds": f"{float(printed):.1f}", "Peak GB": f"{memory:.2f}"}
+    return {**size, "Seconds": f"{float(printed):.1f}", "Peak GB": f"{memory:.2f}"}
 
 
 def rows(folder: Path, sizes: list[int]) -> Iterator[dict]:

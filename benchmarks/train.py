@@ -1,7 +1,7 @@
 """Training beside gensim, on Greengenes 97%.
 
     python -m benchmarks.train gensim [-k 6]   2,000 sequences beside five full epochs of gensim
-    python -m benchmarks.train greengenes      the whole reference, with its peak memory
+    python -m benchmarks.train greengenes      the whole reference, then `gensim` to project from
     python -m benchmarks.train long-kmers      k = 15 against k = 10
 
 Losses are taken on 5,000 sequences that nothing trains on, by one routine and on the same pairs.
@@ -121,13 +121,14 @@ def blocked_row(
     }
 
 
-def beside_gensim(held_out: SequenceBatch, rest: SequenceBatch, options: Any) -> None:
-    sequences = rest.take(slice(options.sequences or PEER_SEQUENCES))
-    seconds, trained = run_blocked(sequences, 3, kmer_size=options.k, min_count=5)
+def beside_gensim(held_out: SequenceBatch, rest: SequenceBatch, k: int) -> float:
+    """Also gives gensim's seconds for each k-mer of a pass."""
+    sequences = rest.take(slice(PEER_SEQUENCES))
+    seconds, trained = run_blocked(sequences, 3, kmer_size=k, min_count=5)
     loss = loss_on(held_out, trained.model)
     ours = blocked_row(seconds, trained, sequences, loss)
     print_table([ours])
-    peer_seconds, peer = run_gensim(sequences, options.k, 5)
+    peer_seconds, peer = run_gensim(sequences, k, 5)
     rows = [peer.wv.key_to_index[kmer] for kmer in trained.model.kmers]
     peer_loss = loss(peer.wv.vectors[rows], peer.syn1neg[rows])
     row = {
@@ -138,32 +139,27 @@ def beside_gensim(held_out: SequenceBatch, rest: SequenceBatch, options: Any) ->
         "times sooner": f"{peer_seconds / seconds:.0f}",
     }
     print_table([row])
+    return peer_seconds / kmers_a_pass(sequences, trained.model)
 
 
-def whole_reference(held_out: SequenceBatch, rest: SequenceBatch, options: Any) -> None:
-    sequences = rest.take(slice(options.sequences))
-    seconds, trained = run_blocked(sequences, kmer_size=10, min_count=100)
+def whole_reference(held_out: SequenceBatch, sequences: SequenceBatch, k: int) -> None:
+    seconds, trained = run_blocked(sequences, kmer_size=k, min_count=100)
     memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
     row = blocked_row(seconds, trained, sequences, loss_on(held_out, trained.model))
     print_table([row | {"peak GB of the process": memory}])
-    if options.gensim_seconds:
-        # gensim's time goes with the k-mers that it keeps, and it speeds up as it learns, so the
-        # projection is from a full run.
-        small = rest.take(slice(PEER_SEQUENCES))
-        vocabulary = train(small, Settings(dimensions=2, min_count=5, epochs=0.01)).model
-        scale = kmers_a_pass(sequences, trained.model) / kmers_a_pass(small, vocabulary)
-        projected = options.gensim_seconds * scale
-        ratio = f"{projected / seconds:.0f}"
-        print_table([{"gensim's projected hours": projected / 3600, "times ours": ratio}])
+    # gensim's time goes with the k-mers that it keeps, and it speeds up as it learns, so the
+    # projection is from a full run.
+    projected = beside_gensim(held_out, sequences, k) * kmers_a_pass(sequences, trained.model)
+    ratio = f"{projected / seconds:.0f}"
+    print_table([{"gensim's projected hours": projected / 3600, "times ours": ratio}])
 
 
-def long_kmers(held_out: SequenceBatch, rest: SequenceBatch, options: Any) -> None:
-    sequences = rest.take(slice(options.sequences))
+def long_kmers(held_out: SequenceBatch, sequences: SequenceBatch, usual: int) -> None:
     rows = []
-    for k in (10, 15):
+    for k in (usual, 15):
         seconds, trained = run_blocked(sequences, kmer_size=k, min_count=100, epochs=1)
         rows.append(blocked_row(seconds, trained, sequences, loss_on(held_out, trained.model)))
-    print_table(row | {"time against k = 10": row["seconds"] / rows[0]["seconds"]} for row in rows)
+    print_table(row | {"time against the first": row["seconds"] / rows[0]["seconds"]} for row in rows)
 
 
 def main() -> None:
@@ -172,16 +168,10 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("part", choices=parts)
-    parser.add_argument("-k", type=int, default=10, help="the k-mer size of the part `gensim`")
-    parser.add_argument("--sequences", type=int, help="train on only this many, for a quick look")
-    parser.add_argument(
-        "--gensim-seconds",
-        type=float,
-        help="gensim's time in the part `gensim` at k = 10, from which `greengenes` projects",
-    )
+    parser.add_argument("-k", type=int, default=10, help="the k-mer size")
     options = parser.parse_args()
     with threadpool_limits(1):
-        parts[options.part](*split_greengenes(), options)
+        parts[options.part](*split_greengenes(), options.k)
 
 
 if __name__ == "__main__":
