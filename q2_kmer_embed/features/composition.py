@@ -11,7 +11,7 @@ from ..sequences.codes import canonical, decode
 from ..sequences.samples import Samples, TableSamples
 from ..sequences.scan import Ragged, scan
 from ..sequences.tally import KmerIndex, Tally
-from ..support.memory import require_memory
+from ..support.memory import Growth
 from ..support.threads import spans
 from .records import FeatureMatrix
 from .stats import dropped, kept_rows, sample_stats
@@ -73,24 +73,6 @@ def _totals(samples: Samples, k: int, n_jobs: int) -> Iterator[tuple[float, Coun
     return samples.totals(lambda batch: positions, partial(_ListedTotal, listed), n_jobs, what)
 
 
-def _collect(totals: Iterable[tuple[float, Counted]], n_samples: int) -> tuple[list, list]:
-    """The depths and counts of all samples, given up as soon as they are seen not to fit."""
-    depths, counted, held = [], [], 0
-    for done, (depth, (codes, counts)) in enumerate(totals, 1):
-        depths.append(depth)
-        counted.append((codes, counts))
-        held += codes.size
-        if done.bit_count() == 1 or done == n_samples:
-            # Until a few samples are known, the rest are not guessed at.
-            expected = held * n_samples / done if done >= 8 else held
-            require_memory(
-                expected * _BYTES_PER_COUNT - held * 12,
-                f"A table of about {expected:,.0f} k-mer counts",
-                "Lower kmer_size, or set max_reads.",
-            )
-    return depths, counted
-
-
 def kmer_matrix(counted: list[Counted], k: int, stats: pd.DataFrame) -> FeatureMatrix:
     """The table of the samples that `stats` keeps, with a column for each k-mer that they have."""
     kept = kept_rows(stats)
@@ -104,7 +86,12 @@ def kmer_matrix(counted: list[Counted], k: int, stats: pd.DataFrame) -> FeatureM
 
 
 def count_kmers(samples: Samples, k: int, n_jobs: int = 1) -> tuple[FeatureMatrix, pd.DataFrame]:
-    depths, counted = _collect(_totals(samples, k, n_jobs), len(samples.ids))
+    depths, counted = [], []
+    growth = Growth(len(samples.ids), "This k-mer table", "Lower kmer_size, or set max_reads.")
+    for depth, (codes, counts) in _totals(samples, k, n_jobs):
+        depths.append(depth)
+        counted.append((codes, counts))
+        growth.add(codes.size * _BYTES_PER_COUNT, codes.nbytes + counts.nbytes)
     kmers = np.array([counts.sum() for _, counts in counted])
     stats = sample_stats(samples.ids, np.array(depths), kmers, samples.min_reads)
     return kmer_matrix(counted, k, stats), stats

@@ -44,3 +44,21 @@ def require_memory(needed: float, job: str, advice: str) -> None:
             f"{job} would need about {needed / 1e9:,.1f} GB of memory, "
             f"and {free / 1e9:,.1f} GB can be had. {advice}"
         )
+
+
+class Growth:
+    """A result that grows sample by sample, and is refused as soon as it is seen not to fit."""
+
+    def __init__(self, n_samples: int, job: str, advice: str) -> None:
+        self._n_samples, self._job, self._advice = n_samples, job, advice
+        self._done, self._needed, self._held = 0, 0.0, 0.0
+
+    def add(self, needed: float, held: float) -> None:
+        """Count one more sample, which needs these bytes in the end and holds some already."""
+        self._done += 1
+        self._needed += needed
+        self._held += held
+        if self._done.bit_count() == 1 or self._done == self._n_samples:
+            # Until a few samples are known, the rest are not guessed at.
+            scale = self._n_samples / self._done if self._done >= 8 else 1
+            require_memory(self._needed * scale - self._held, self._job, self._advice)
