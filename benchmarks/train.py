@@ -159,7 +159,7 @@ def long_kmers(held_out: SequenceBatch, sequences: SequenceBatch, usual: int) ->
     for k in (usual, 15):
         seconds, trained = run_blocked(sequences, kmer_size=k, min_count=100, epochs=1)
         rows.append(blocked_row(seconds, trained, sequences, loss_on(held_out, trained.model)))
-    print_table(row | {"time against the first": row["seconds"] / rows[0]["seconds"]} for row in rows)
+    print_table(row | {"against the first": row["seconds"] / rows[0]["seconds"]} for row in rows)
 
 
 def main() -> None:

@@ -23,7 +23,6 @@ from helpers import (
     table_artifact,
     toy_model,
 )
-from q2_kmer_embed.learning.attribution import entries
 from q2_kmer_embed.learning.auto import fit as fitting
 from q2_kmer_embed.learning.auto.attribution import attribute_samples
 from q2_kmer_embed.learning.auto.blend import fit_blend
@@ -36,6 +35,7 @@ from q2_kmer_embed.learning.calibration import softmax
 from q2_kmer_embed.learning.labels import LabelColumns
 from q2_kmer_embed.learning.metrics import measure
 from q2_kmer_embed.learning.predictions import probabilities_of
+from q2_kmer_embed.learning.terms import entries
 from q2_kmer_embed.sequences.batch import NamedSequences, SequenceBatch
 from q2_kmer_embed.sequences.samples import join_table
 from q2_kmer_embed.support import memory, storage

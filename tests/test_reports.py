@@ -26,14 +26,14 @@ from helpers import (
 )
 from q2_kmer_embed.features.embedding import embed_samples
 from q2_kmer_embed.features.taxonomy import split_ranks, taxon_labels
-from q2_kmer_embed.learning import attribution
-from q2_kmer_embed.learning.attribution import entries
+from q2_kmer_embed.learning import attribution, terms
 from q2_kmer_embed.learning.auto.attribution import attribute_samples
 from q2_kmer_embed.learning.auto.fit import fit_auto
 from q2_kmer_embed.learning.drivers import kmer_drivers, sequence_drivers
 from q2_kmer_embed.learning.labels import LabelColumns
 from q2_kmer_embed.learning.lasso_attribution import attribute_lasso
 from q2_kmer_embed.learning.records import FeatureClassifier
+from q2_kmer_embed.learning.terms import entries
 from q2_kmer_embed.plugin.inputs import model_or_packaged, open_table
 from q2_kmer_embed.sequences.batch import NamedSequences, SequenceBatch
 from q2_kmer_embed.sequences.samples import join_table
@@ -202,10 +202,12 @@ def test_each_contribution_follows_the_plain_formula(pooling):
     np.testing.assert_allclose(found.contributions[span], expected, atol=1e-4)
 
 
-def test_pieces_and_threads_change_nothing(monkeypatch):
+@pytest.mark.parametrize("kept_bases", [0, 10**9])
+def test_pieces_and_threads_change_nothing(monkeypatch, kept_bases):
     whole = attributed("log")[1]
-    for name, value in {"_KEPT_BASES": 0, "_PIECE_BASES": 200, "_SAMPLES_A_TASK": 5}.items():
-        monkeypatch.setattr(attribution, name, value)
+    monkeypatch.setattr(terms, "_KEPT_BASES", kept_bases)
+    monkeypatch.setattr(terms, "_PIECE_BASES", 200)
+    monkeypatch.setattr(attribution, "_SAMPLES_A_TASK", 5)
     pieces = attributed("log", n_jobs=2)[1]
     np.testing.assert_allclose(pieces.contributions, whole.contributions, atol=1e-6)
     np.testing.assert_allclose(pieces.unit_means[0], whole.unit_means[0])

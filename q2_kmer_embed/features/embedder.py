@@ -68,7 +68,9 @@ class Embedder:
         looked = self.lookup.rows(batch)
         if self.space.pooling == "mean":
             return self.means(looked), looked.measures
-        counts = self.lookup.counts(batch).log1p()
+        counts = self.lookup.counts(batch)
+        counts.sum_duplicates()
+        counts = counts.log1p()
         sums = vector_sums(Ragged(counts.indices, counts.indptr), counts.data, self._vectors)
         return share(sums, np.asarray(counts.sum(axis=1))), looked.measures
 

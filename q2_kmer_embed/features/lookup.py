@@ -45,12 +45,10 @@ class ModelLookup:
         return Looked(rows, np.column_stack([np.ones(len(batch)), *sizes, bits, turned, bits > 0]))
 
     def counts(self, batch: SequenceBatch) -> sparse.csr_matrix:
-        """How often each sequence has each k-mer of the vocabulary."""
+        """How often each sequence has each k-mer of the vocabulary, with an entry each time."""
         rows, offsets = self.rows(batch).rows
         shape = (len(batch), self.model.codes.size)
-        counts = sparse.csr_matrix((np.ones(rows.size), rows, offsets), shape=shape)
-        counts.sum_duplicates()
-        return counts
+        return sparse.csr_matrix((np.ones(rows.size), rows, offsets), shape=shape)
 
     def describe(self, stats: pd.DataFrame, measures: np.ndarray) -> pd.DataFrame:
         """Add the fit to the model to stats, and drop the ids that have no k-mer in it."""

@@ -15,7 +15,8 @@ from scipy import sparse
 from ..sequences.batch import SequenceBatch
 from ..sequences.codes import encode, other_strand
 from ..sequences.scan import scan
-from .attribution import Attribution, Terms
+from .attribution import Attribution
+from .terms import Terms
 
 # K-mers are looked for in a class's most abundant sequences, up to this many bases.
 _SEARCHED_BASES = 1 << 21

@@ -13,9 +13,10 @@ from ..sequences.samples import Samples
 from ..skipgram.model import KmerModel
 from ..support.errors import require
 from ..support.threads import thread_map
-from .attribution import Attribution, Terms, share_out
+from .attribution import Attribution, share_out
 from .lasso.records import LassoFit
 from .records import FeatureClassifier
+from .terms import Terms
 
 
 def explainable(classifier: FeatureClassifier, model: KmerModel) -> tuple[LassoFit, Space]:

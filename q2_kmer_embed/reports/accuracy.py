@@ -126,7 +126,9 @@ def accuracy_section(table: pd.DataFrame, notes: list[Note]) -> Section:
         "Accuracy by class",
         "Recall is the share of a class that was found, and its mean is the balanced accuracy. "
         "Precision is the share of the predictions of a class that were right; F1 blends the two.",
-        metrics.per_class.rename(columns={"f1": "F1"}).assign(AUC=pd.Series(metrics.class_auc)),
+        metrics.per_class.rename(columns={"f1": "F1"}).assign(
+            AUC=pd.Series(metrics.class_auc, dtype=float)
+        ),
     )
     roc = [_roc(metrics)] if metrics.roc else []
     pairs: list[list[Block]] = [[_confusion(metrics), *roc], [per_class, _calibration(table)]]

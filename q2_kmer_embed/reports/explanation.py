@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from ..features.stats import dropped
-from ..learning.attribution import Attribution, entries
+from ..learning.attribution import Attribution
 from ..learning.auto.predict import TRANSFER
 from ..learning.calibration import softmax
 from ..learning.labels import LabelColumns
+from ..learning.terms import entries
 from ..learning.validation import Validation
 from ..support.errors import examples
 from .accuracy import foreign_classes, left_out_blocks
@@ -134,6 +135,7 @@ def write_explanation(
     stats: pd.DataFrame,
     wanted: Sequence[str],
     max_samples: int,
+    n_jobs: int = 1,
 ) -> None:
     """`stats` has a row for every input sample, and `wanted` lead the menu of samples."""
     decisions = _mistakes_first(_decisions(attribution, truth))
@@ -152,6 +154,7 @@ def write_explanation(
             f" It holds {len(menu):,} of the {len(decisions):,} samples; name others in "
             "`sample_ids`, or raise `max_samples`."
         )
+    one_sample = sample_charts(attribution, ranks, menu, n_jobs)
     scores = Table(
         "Decision scores",
         "The score of each sample's predicted class is the sum of its sequences' contributions, "
@@ -165,7 +168,7 @@ def write_explanation(
         [
             Section("Overview", overview),
             drivers_section(attribution, ranks),
-            Section("One sample", [Note(picking), *sample_charts(attribution, ranks, menu)]),
+            Section("One sample", [Note(picking), *one_sample]),
             Section("All samples", [scores, *left_out_blocks(dropped(stats))]),
         ],
     )

@@ -9,7 +9,9 @@ import numpy as np
 import pandas as pd
 
 from ..features.taxonomy import taxon_labels
-from ..learning.attribution import Attribution, entries
+from ..learning.attribution import Attribution
+from ..learning.terms import entries
+from ..support.threads import thread_map
 from . import charts
 from .drivers import main_rank
 from .figure import Figure, Switch
@@ -150,14 +152,16 @@ class _Sample:
 
 
 def sample_charts(
-    attribution: Attribution, ranks: pd.DataFrame | None, menu: Mapping[str, int]
+    attribution: Attribution, ranks: pd.DataFrame | None, menu: Mapping[str, int], n_jobs: int
 ) -> list[Block]:
     """Charts that share a menu of `{option: the sample's row}`."""
     taxa = _Taxa.of(attribution, ranks)
-    drawn = {}
-    for option, row in menu.items():
+
+    def draw(row: int) -> tuple[tuple[Figure, pd.DataFrame], ...]:
         sample = _Sample(attribution, taxa, row)
-        drawn[option] = (sample.trajectory(), sample.taxa(), sample.features())
+        return sample.trajectory(), sample.taxa(), sample.features()
+
+    drawn = dict(zip(menu, thread_map(draw, menu.values(), n_jobs), strict=True))
 
     def chart(which: int, title: str, reading: str) -> Chart:
         figures = {option: parts[which][0] for option, parts in drawn.items()}

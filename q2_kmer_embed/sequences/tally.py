@@ -85,11 +85,13 @@ def _find_hashed(codes: np.ndarray, keys: np.ndarray, rows: np.ndarray, found: n
 def _hash_table(codes: np.ndarray, values: np.ndarray, fill: int) -> tuple[np.ndarray, np.ndarray]:
     """Keys and values of a table that these distinct codes fill to a third at most."""
     size = 1 << max(16, (3 * codes.size).bit_length())
-    require_memory(
-        size * (4 + values.itemsize) + 8 * codes.size,
-        f"Keeping {codes.size:,} distinct k-mers",
-        "Lower kmer_size, or set max_reads.",
-    )
+    # Asking for the free memory takes longer than filling a small table.
+    if size > DIRECT_SLOTS:
+        require_memory(
+            size * (4 + values.itemsize) + 8 * codes.size,
+            f"Keeping {codes.size:,} distinct k-mers",
+            "Lower kmer_size, or set max_reads.",
+        )
     keys, table = np.full(size, _EMPTY), np.full(size, fill, values.dtype)
     slots = np.empty(codes.size, np.int64)
     _place(codes, keys, slots)

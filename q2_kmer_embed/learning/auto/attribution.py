@@ -1,6 +1,7 @@
 """The attribution of a sequence classifier's scores, by whichever model predicts each sample."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -13,7 +14,8 @@ from ...sequences.dereplicate import dereplicate, sequence_id
 from ...sequences.samples import Samples
 from ...sequences.scan import scan
 from ...sequences.tally import KmerIndex, Tally
-from ..attribution import Attribution, Terms, share_out
+from ..attribution import Attribution, share_out
+from ..terms import Terms
 from .predict import route_samples
 from .profiles import Profiles, either_strand
 from .records import Kmers, Part, PseudoOtus, SampleEmbedding, SequenceClassifier
@@ -39,9 +41,7 @@ def _as_they_occur(kmers: Kmers, batch: SequenceBatch) -> list[str]:
     return decode(np.where(turned, mirrored, kmers.codes), k)
 
 
-def _embedding_terms(
-    part: Part, source: SampleEmbedding, representer: Representer, rows: Mapping[int, int]
-) -> Terms:
+def _embedding_terms(part: Part, source: SampleEmbedding, representer: Representer) -> Terms:
     """A sample's vector is a mean of k-mer vectors, so centring those centres it."""
     assert representer.lookup
     model, space = representer.lookup.model, source.space
@@ -50,7 +50,7 @@ def _embedding_terms(
 
     def values(totals: np.ndarray, row: int) -> np.ndarray:
         amounts = np.log1p(totals) if space.pooling == "log" else totals
-        return amounts * (row in rows) / (amounts.sum() or 1)
+        return amounts / (amounts.sum() or 1)
 
     names = [f"{space.pooling} dim_{i + 1}" for i in range(len(source))]
     return Terms(representer.lookup.counts, values, part.coefficients, names, vectors, model.kmers)
@@ -66,12 +66,12 @@ def _terms(
     """`rows` gives the place in `profiles` of the samples that the part applies to."""
     source = part.representation
     if isinstance(source, SampleEmbedding):
-        return _embedding_terms(part, source, representer, rows)
+        return _embedding_terms(part, source, representer)
     # A profile leaves out the rarest k-mers and reads of a deep sample, so its totals do not do.
     centred = representer.values(source, profiles) - part.centre
 
     def values(totals: np.ndarray, row: int) -> np.ndarray:
-        return centred[rows[row]].astype(float) if row in rows else np.zeros(len(source))
+        return centred[rows[row]].astype(float)
 
     if isinstance(source, Kmers):
         kmers = _as_they_occur(source, batch)
@@ -84,11 +84,11 @@ def _terms(
     return Terms(partial(_count_sequences, ids=source.ids), values, part.coefficients, names)
 
 
-def _intercept_terms(intercept: np.ndarray, rows: Mapping[int, int]) -> Terms:
+def _intercept_terms(intercept: np.ndarray) -> Terms:
     """A unit that no sequence has, which puts a transfer model's intercept in the remainder."""
     return Terms(
         count=lambda batch: sparse.csr_matrix((len(batch), 1)),
-        values=lambda totals, row: np.array([float(row in rows)]),
+        values=lambda totals, row: np.ones(1),
         coefficients=intercept[None],
         names=["intercept of the transfer model"],
     )
@@ -112,9 +112,10 @@ def attribute_samples(
         rows = {
             row: place for place, row in enumerate(np.searchsorted(predicted, members).tolist())
         }
-        blocks += [
+        found = [
             _terms(part, representer, own, rows, table.sequences.batch) for part in model.parts
         ]
         if model is not blend:
-            blocks.append(_intercept_terms(model.intercept - blend.intercept, rows))
+            found.append(_intercept_terms(model.intercept - blend.intercept))
+        blocks += [replace(terms, rows=rows) for terms in found]
     return share_out(table, classifier.classes, blend.intercept, blocks, known, n_jobs), stats

@@ -123,4 +123,5 @@ def explain(
 
     attribution, stats = attribute(samples, truth.classes, n_jobs)
     ranks = None if taxonomy is None else split_ranks(taxonomy, attribution.table.sequences.ids)
-    write_explanation(output_dir, attribution, truth, ranks, stats, sample_ids or (), max_samples)
+    wanted = sample_ids or ()
+    write_explanation(output_dir, attribution, truth, ranks, stats, wanted, max_samples, n_jobs)
