@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 PARTS = [
+    "loading",
     "actions small --first-use",
     "actions large",
     "reads",
