@@ -24,6 +24,7 @@ from helpers import (
     toy_model,
 )
 from q2_kmer_embed.learning.auto import fit as fitting
+from q2_kmer_embed.learning.auto import predict as predicting
 from q2_kmer_embed.learning.auto.attribution import attribute_samples
 from q2_kmer_embed.learning.auto.blend import fit_blend
 from q2_kmer_embed.learning.auto.fit import fit_auto
@@ -186,6 +187,25 @@ def test_a_sample_is_predicted_alike_alone_and_after_storage(every_part, tmp_pat
     assert np.allclose(alone, probabilities_of(table)[:6], atol=1e-5)
     forced = predict_samples(every_part, samples, new_study=True)[1]
     assert forced["predicted_by"].tolist() == ["transfer"] * 6 + ["none"] * 2
+
+
+@pytest.mark.parametrize("size", [1, 3])
+def test_batches_change_no_prediction(every_part, monkeypatch, size):
+    samples = mixed_cohort().take([7, 6, 0, 1, 2, 3, 4, 5])
+    whole = predict_samples(every_part, samples)
+    monkeypatch.setattr(predicting, "_BATCH", size)
+    for found, expected in zip(predict_samples(every_part, samples), whole, strict=True):
+        pd.testing.assert_frame_equal(found, expected, atol=1e-5)
+    with pytest.raises(ValueError, match="Nothing is left: 1 dropped: no reads"):
+        predict_samples(every_part, samples.take([0]))
+    with pytest.raises(ValueError, match=r"such as alien\) share almost no k-mers"):
+        predict_samples(every_part, samples.take([0, 1]))
+
+
+def test_an_explanation_that_cannot_fit_is_refused(classifier, monkeypatch):
+    monkeypatch.setattr(memory, "free_memory", lambda: 1000)
+    with pytest.raises(ValueError, match="Explaining 8 samples would need"):
+        attribute_samples(classifier, mixed_cohort(), {}, 1)
 
 
 def test_contributions_remainder_and_intercept_add_up_to_the_scores(every_part):

@@ -55,6 +55,10 @@ class Samples(ABC):
     @abstractmethod
     def take(self, rows: Sequence[int] | np.ndarray) -> "Samples": ...
 
+    def only(self, rows: np.ndarray) -> "Samples":
+        """As `take`, and without the sequences that only other samples have."""
+        return self.take(rows)
+
     @abstractmethod
     def chunks(self, row: int) -> Iterator[Chunk]:
         """The sample's sequences, after subsampling to `max_reads`."""
@@ -78,6 +82,11 @@ class TableSamples(Samples):
         rows = np.asarray(rows, np.int64)
         ids = tuple(self.ids[row] for row in rows)
         return replace(self, ids=ids, counts=self.counts[rows], depths=self.depths[rows])
+
+    def only(self, rows: np.ndarray) -> "TableSamples":
+        some = self.take(rows)
+        present = np.flatnonzero(some.counts.getnnz(axis=0))
+        return replace(some, sequences=some.sequences.take(present), counts=some.counts[:, present])
 
     def _row(self, row: int) -> tuple[np.ndarray, np.ndarray]:
         span = slice(*self.counts.indptr[row : row + 2])

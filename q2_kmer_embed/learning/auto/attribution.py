@@ -14,15 +14,18 @@ from ...sequences.dereplicate import dereplicate, sequence_id
 from ...sequences.samples import Samples
 from ...sequences.scan import scan
 from ...sequences.tally import KmerIndex, Tally
+from ...support.memory import require_memory
 from ..attribution import Attribution, share_out
 from ..terms import Terms
-from .predict import route_samples
+from .predict import require_predictable, route_samples
 from .profiles import Profiles, either_strand
 from .records import Kmers, Part, PseudoOtus, SampleEmbedding, SequenceClassifier
 from .representations import Representer
 from .sketch import count_sketch
 
 _SPELLING_BASES = 1 << 22
+# Each sample's value of each feature is kept, and so are the counts behind it.
+_BYTES_PER_VALUE = 8
 
 
 def _count_sequences(batch: SequenceBatch, ids: tuple[str, ...]) -> sparse.csr_matrix:
@@ -103,7 +106,13 @@ def attribute_samples(
 ) -> tuple[Attribution, pd.DataFrame]:
     """Attribute the scores of the samples that can be predicted, and give the stats of all."""
     representer, blend = Representer.of(classifier, n_jobs), classifier.blend
+    require_memory(
+        _BYTES_PER_VALUE * len(samples.ids) * sum(len(part.centre) for part in blend.parts),
+        f"Explaining {len(samples.ids):,} samples",
+        "Explain fewer samples at a time.",
+    )
     profiles, routes, stats = route_samples(classifier, samples, new_study, n_jobs)
+    require_predictable(stats)
     predicted = routes.predicted
     kept = samples.take(stats.index.get_indexer(routes.stats.index[predicted]))
     table = dereplicate(kept, n_jobs)

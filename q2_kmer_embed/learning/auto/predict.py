@@ -10,6 +10,7 @@ import pandas as pd
 from ...features.stats import KEPT, kept_rows
 from ...sequences.samples import Samples
 from ...support.errors import examples, require
+from ...support.threads import spans
 from ..calibration import softmax
 from ..predictions import UNASSIGNED, prediction_table
 from .amplicon import Amplicon, Window
@@ -27,6 +28,9 @@ from .transfer import (
 
 Represent = Callable[[Representation, Profiles], np.ndarray]
 TRANSFER, NO_MODEL = "transfer", "none"
+_UNRELATED = "unassigned: almost no k-mers of the training samples"
+# Samples are predicted this many at a time, so that memory does not grow with a cohort.
+_BATCH = 1500
 
 
 class Routes(NamedTuple):
@@ -98,19 +102,25 @@ def route_samples(
 ) -> tuple[Profiles, Routes, pd.DataFrame]:
     """The profiles and routes of the samples that are kept, and the stats of all."""
     profiles, stats = profile(samples, n_jobs)
-    profiles = profiles.take(kept_rows(stats))
+    profiles = profiles.take(np.flatnonzero(stats["status"] == KEPT))
     routes = route(classifier.blend, classifier.transfer, profiles, new_study)
-    require(
-        routes.predicted.size,
-        f"These samples (such as {examples(profiles.table.ids)}) share almost no k-mers with the "
-        "training samples, so they are of another marker or of a region that does not overlap "
-        "theirs. Train a classifier on sequences that cover this region.",
-    )
     absent = {"unlike_training": "not judged", "predicted_by": NO_MODEL}
     found = routes.stats.reindex(stats.index).fillna(absent).fillna(0)
     nothing = (stats["status"] == KEPT) & (found["predicted_by"] == NO_MODEL)
-    status = stats["status"].mask(nothing, "unassigned: almost no k-mers of the training samples")
+    status = stats["status"].mask(nothing, _UNRELATED)
     return profiles, routes, stats.drop(columns="status").join(found).assign(status=status)
+
+
+def require_predictable(stats: pd.DataFrame) -> None:
+    """Refuse a cohort in which no sample has a model."""
+    foreign = stats.index[stats["status"] == _UNRELATED]
+    require(
+        foreign.empty or (stats["status"] == KEPT).any(),
+        f"These samples (such as {examples(foreign)}) share almost no k-mers with the "
+        "training samples, so they are of another marker or of a region that does not overlap "
+        "theirs. Train a classifier on sequences that cover this region.",
+    )
+    kept_rows(stats)
 
 
 def predict_samples(
@@ -118,8 +128,15 @@ def predict_samples(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The predictions and the stats; `new_study` sends every sample to the transfer model."""
     represent = Representer.of(classifier, n_jobs).values
-    profiles, routes, stats = route_samples(classifier, samples, new_study, n_jobs)
-    found = probabilities(classifier.blend, classifier.transfer, profiles, routes, represent)
-    table = prediction_table(profiles.table.ids, classifier.classes, found)
-    table.loc[routes.stats["predicted_by"] == NO_MODEL, "prediction"] = UNASSIGNED
-    return table, stats
+
+    def predict(span: slice) -> tuple[pd.DataFrame, pd.DataFrame]:
+        some = samples.only(np.arange(span.start, span.stop))
+        profiles, routes, stats = route_samples(classifier, some, new_study, n_jobs)
+        found = probabilities(classifier.blend, classifier.transfer, profiles, routes, represent)
+        table = prediction_table(profiles.table.ids, classifier.classes, found)
+        table.loc[routes.stats["predicted_by"] == NO_MODEL, "prediction"] = UNASSIGNED
+        return table, stats
+
+    tables, stats = zip(*map(predict, spans(len(samples.ids), _BATCH)), strict=True)
+    require_predictable(joined := pd.concat(stats))
+    return pd.concat(table for table in tables if len(table)), joined

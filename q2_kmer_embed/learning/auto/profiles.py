@@ -58,7 +58,7 @@ class Profiles:
 
     def take(self, rows: np.ndarray) -> "Profiles":
         kmers = {k: [counted[row] for row in rows] for k, counted in self.kmers.items()}
-        table = _without_absent(self.table.take(rows))
+        table = self.table.only(rows)
         samples = table if isinstance(self.samples, TableSamples) else self.samples.take(rows)
         return Profiles(samples, self.reads[rows], self.lengths[rows], kmers, table)
 
@@ -111,11 +111,6 @@ class _SketchTotal:
 def either_strand(batch: SequenceBatch) -> list[bytes]:
     """The alphabetically first of each sequence and its reverse complement."""
     return [min(text, reverse_complement(text)) for text in batch.texts()]
-
-
-def _without_absent(table: TableSamples) -> TableSamples:
-    present = np.flatnonzero(table.counts.getnnz(axis=0))
-    return replace(table, sequences=table.sequences.take(present), counts=table.counts[:, present])
 
 
 def _common_reads(samples: Samples, n_jobs: int) -> tuple[list[bytes], sparse.csr_matrix]:

@@ -46,7 +46,8 @@ def measure_samples(
     index, ceiling = KmerIndex(kmers.codes, LONG), scrambled(kmers.codes).max()
     # Place 0 is for the k-mers that the model lacks.
     places = [index.rows(codes) + 1 for codes, _ in profiles.kmers[LONG]]
-    familiar = np.bincount(np.concatenate(places), minlength=len(kmers) + 1) >= least
+    everywhere = np.concatenate([np.empty(0, np.int32), *places])
+    familiar = np.bincount(everywhere, minlength=len(kmers) + 1) >= least
     familiar[0] = False
     known, eligible, windows = np.empty(len(profiles)), np.empty(len(profiles)), []
     for row, (codes, counts) in enumerate(profiles.kmers[LONG]):
