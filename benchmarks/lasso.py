@@ -96,7 +96,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--scale", type=float, default=1, help="the share of the samples to use")
     parser.add_argument(
-        "--subsite-samples", type=int, default=600, help="for 18 classes, where glmnet is slow"
+        "--subsite-samples", type=int, default=2000, help="for 18 classes, where glmnet is slow"
     )
     arguments = parser.parse_args()
     scale, few = arguments.scale, slice(arguments.subsite_samples)

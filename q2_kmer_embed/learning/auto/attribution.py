@@ -22,6 +22,7 @@ from .profiles import Profiles, either_strand
 from .records import Kmers, Part, PseudoOtus, SampleEmbedding, SequenceClassifier
 from .representations import Representer
 from .sketch import count_sketch
+from .transfer import transfer_models
 
 _SPELLING_BASES = 1 << 22
 # Each sample's value of each feature is kept, and so are the counts behind it.
@@ -117,7 +118,7 @@ def attribute_samples(
     kept = samples.take(stats.index.get_indexer(routes.stats.index[predicted]))
     table = dereplicate(kept, n_jobs)
     blocks = []
-    for model, members, own in routes.models(blend, classifier.transfer, profiles):
+    for model, members, own in routes.models(blend, transfer_models(classifier.transfer), profiles):
         rows = {
             row: place for place, row in enumerate(np.searchsorted(predicted, members).tolist())
         }

@@ -21,6 +21,7 @@ from .predict import linear_scores, probabilities, route
 from .profiles import Profiles, profile
 from .records import BLEND, SequenceClassifier
 from .representations import MOST_FEATURES, Representer
+from .transfer import transfer_models
 
 # One fit holds this many single-precision matrices of samples by features, and by samples.
 _WIDE_COPIES, _SQUARE_COPIES = 5, 3
@@ -79,7 +80,8 @@ def fit_auto(
         others.append((rows, found | controls.probabilities((np.setdiff1d(everyone, rows), rows))))
         routes = route(fitted.blend, fitted.transfer, held_out, new_study=False)
         rerouted.append(np.count_nonzero(routes.stats["predicted_by"] != BLEND))
-        return probabilities(fitted.blend, fitted.transfer, held_out, routes, represent)
+        transfer = transfer_models(fitted.transfer)
+        return probabilities(fitted.blend, transfer, held_out, routes, represent)
 
     result = validate(labels, fit, predict, cv, random_state, n_jobs)
     validated, fitted = result.validation.predictions, result.model

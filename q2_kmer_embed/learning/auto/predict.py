@@ -18,10 +18,11 @@ from .profiles import Profiles, profile
 from .records import BLEND, LinearModel, Representation, SequenceClassifier, TransferSet
 from .representations import Representer
 from .transfer import (
+    Transfer,
     differences,
     measure_samples,
     prevalence,
-    transfer_model,
+    transfer_models,
     unrelated,
     within_amplicon,
 )
@@ -45,7 +46,7 @@ class Routes(NamedTuple):
         return np.flatnonzero(self.stats["predicted_by"] != NO_MODEL)
 
     def models(
-        self, blend: LinearModel, training: TransferSet, profiles: Profiles
+        self, blend: LinearModel, transfer: Transfer, profiles: Profiles
     ) -> Iterator[tuple[LinearModel, np.ndarray, Profiles]]:
         """Each model that is needed, with the rows and the profiles of its samples."""
         usual = np.flatnonzero(self.stats["predicted_by"] == BLEND)
@@ -53,7 +54,7 @@ class Routes(NamedTuple):
             yield blend, usual, profiles if usual.size == len(profiles) else profiles.take(usual)
         for window, members in self.windows.items():
             rows = np.array(members)
-            yield transfer_model(training, window), rows, profiles.take(rows)
+            yield transfer(window), rows, profiles.take(rows)
 
 
 def route(blend: LinearModel, training: TransferSet, profiles: Profiles, new_study: bool) -> Routes:
@@ -85,14 +86,14 @@ def linear_scores(model: LinearModel, profiles: Profiles, represent: Represent) 
 
 def probabilities(
     blend: LinearModel,
-    training: TransferSet,
+    transfer: Transfer,
     profiles: Profiles,
     routes: Routes,
     represent: Represent,
 ) -> np.ndarray:
     """A sample that no model can predict has equally probable classes."""
     scores = np.zeros((len(profiles), blend.intercept.size))
-    for model, rows, own in routes.models(blend, training, profiles):
+    for model, rows, own in routes.models(blend, transfer, profiles):
         scores[rows] = linear_scores(model, own, represent)
     return softmax(scores)
 
@@ -128,11 +129,12 @@ def predict_samples(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The predictions and the stats; `new_study` sends every sample to the transfer model."""
     represent = Representer.of(classifier, n_jobs).values
+    transfer = transfer_models(classifier.transfer)
 
     def predict(span: slice) -> tuple[pd.DataFrame, pd.DataFrame]:
         some = samples.only(np.arange(span.start, span.stop))
         profiles, routes, stats = route_samples(classifier, some, new_study, n_jobs)
-        found = probabilities(classifier.blend, classifier.transfer, profiles, routes, represent)
+        found = probabilities(classifier.blend, transfer, profiles, routes, represent)
         table = prediction_table(profiles.table.ids, classifier.classes, found)
         table.loc[routes.stats["predicted_by"] == NO_MODEL, "prediction"] = UNASSIGNED
         return table, stats

@@ -5,7 +5,9 @@ of long k-mers instead. These belong to one place in the gene, so bases beyond t
 are simply not counted, and the k-mers that the new reads cannot cover are left out of the fit.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
@@ -21,6 +23,8 @@ from .records import LONG, THINNING, Kmers, LinearModel, Part, Sequences, Transf
 from .representations import RECIPES, RECURRING, kmer_values
 from .sketch import scrambled
 from .stacking import to_log_odds
+
+Transfer = Callable[[Window], LinearModel]
 
 MOST_SAMPLES = 2000
 _LEVELS_PER_LOG = 10
@@ -134,11 +138,16 @@ def unrelated(training: pd.DataFrame, new: pd.DataFrame) -> np.ndarray:
     ).to_numpy()
 
 
-def transfer_model(training: TransferSet, window: Window) -> LinearModel:
+def transfer_models(training: TransferSet) -> Transfer:
+    """The model of each window, fitted when it is first asked for."""
+    return cache(partial(_transfer_model, training))
+
+
+def _transfer_model(training: TransferSet, window: Window) -> LinearModel:
     """A strongly penalised ridge on the k-mers of a window."""
     y, held = training.y, window.holds(training.positions)
     kmers = replace(training.kmers, codes=training.kmers.codes[held])
-    levels = training.levels[:, held]
+    levels = training.levels.compress(held, axis=1)
     values = np.maximum(levels - np.float32(0.5), 0) / np.float32(_LEVELS_PER_LOG)
     centre = class_weights(y).astype(np.float32) @ values
     values -= centre
