@@ -30,8 +30,9 @@ from q2_kmer_embed.learning.labels import LabelColumns, class_weights
 from q2_kmer_embed.learning.lasso.estimator import N_FOLDS, TOLERANCE, Lasso
 from q2_kmer_embed.learning.lasso.path import Problem, Stretch
 from q2_kmer_embed.learning.metrics import balanced_accuracy
-from q2_kmer_embed.learning.transforms import present_columns, transform_counts
+from q2_kmer_embed.learning.transforms import transform_counts
 from q2_kmer_embed.plugin.inputs import open_table
+from q2_kmer_embed.sequences.counts import present_columns
 from q2_kmer_embed.skipgram.packaged import packaged_model
 
 

@@ -36,8 +36,8 @@ from q2_kmer_embed.learning.calibration import softmax
 from q2_kmer_embed.learning.labels import LabelColumns
 from q2_kmer_embed.learning.metrics import measure
 from q2_kmer_embed.learning.predictions import probabilities_of
-from q2_kmer_embed.learning.terms import entries
 from q2_kmer_embed.sequences.batch import NamedSequences, SequenceBatch
+from q2_kmer_embed.sequences.counts import entries
 from q2_kmer_embed.sequences.samples import join_table
 from q2_kmer_embed.support import memory, storage
 

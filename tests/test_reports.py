@@ -33,9 +33,9 @@ from q2_kmer_embed.learning.drivers import kmer_drivers, sequence_drivers
 from q2_kmer_embed.learning.labels import LabelColumns
 from q2_kmer_embed.learning.lasso_attribution import attribute_lasso
 from q2_kmer_embed.learning.records import FeatureClassifier
-from q2_kmer_embed.learning.terms import entries
 from q2_kmer_embed.plugin.inputs import model_or_packaged, open_table
 from q2_kmer_embed.sequences.batch import NamedSequences, SequenceBatch
+from q2_kmer_embed.sequences.counts import entries
 from q2_kmer_embed.sequences.samples import join_table
 
 _rng = np.random.default_rng(3)

@@ -19,11 +19,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from ..sequences.counts import entries
 from ..sequences.samples import TableSamples
 from ..support.memory import require_memory
 from ..support.progress import progress
 from ..support.threads import spans, thread_map
-from .terms import Sharer, Terms, entries
+from .terms import Sharer, Terms
 
 _SAMPLES_A_TASK = 64
 

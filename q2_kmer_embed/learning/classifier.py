@@ -10,13 +10,14 @@ from sklearn.base import clone
 
 from ..features.records import FeatureMatrix
 from ..features.space import IcoSettings, Origin, Space, differences
+from ..sequences.counts import present_columns
 from ..support.errors import examples, require
 from ..support.memory import require_memory
 from ..support.threads import spans, thread_count
 from .labels import LabelColumns, Labels
 from .predictions import UNASSIGNED, prediction_table
 from .records import FeatureClassifier
-from .transforms import align_counts, present_columns, row_totals, transform_counts
+from .transforms import align_counts, row_totals, transform_counts
 from .validation import validate
 
 # A table with less of its counts in training features than this was made in another way.

@@ -5,7 +5,8 @@ from scipy import sparse
 
 from ..features.points import Points, plain_points
 from ..features.records import FeatureMatrix
-from .transforms import present_columns, transform_counts
+from ..sequences.counts import present_columns
+from .transforms import transform_counts
 
 
 def feature_points(features: FeatureMatrix, transform: str) -> Points:

@@ -7,7 +7,9 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
+from ..features.stats import share
 from ..sequences.batch import SequenceBatch
+from ..sequences.counts import entries
 from ..sequences.samples import TableSamples
 from ..support.errors import require
 from ..support.jit import kernel
@@ -95,11 +97,6 @@ def _shares(
             shares[i, first], shares[i, second] = a, b
 
 
-def entries(counts: sparse.csr_matrix, row: int) -> slice:
-    """Where a row's entries lie in `counts.data`."""
-    return slice(counts.indptr[row], counts.indptr[row + 1])
-
-
 class Sharer:
     """One `Terms`, applied to the samples of a table."""
 
@@ -150,8 +147,7 @@ class Sharer:
     ) -> np.ndarray:
         """The part of `values @ weights` that is due to each of a sample's sequences."""
         abundances = self._counts.data[entries(self._counts, row)]
-        rates = values / np.where(totals > 0, totals, np.inf)
-        per_count = np.multiply(weights.T, rates, order="C")
+        per_count = np.multiply(weights.T, share(values, totals), order="C")
         shares = np.empty((len(abundances), weights.shape[1]))
         for span, units in self._pieces(row):
             _shares(*units, per_count, shares[span])

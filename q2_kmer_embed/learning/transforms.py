@@ -15,11 +15,6 @@ from ..support.errors import require
 TRANSFORMS = ("clr", "relative", "min-max")
 
 
-def present_columns(counts: sparse.csr_matrix) -> np.ndarray:
-    """The features that these samples have, which become the training features."""
-    return np.flatnonzero(np.bincount(counts.indices, counts.data))
-
-
 def row_totals(counts: sparse.csr_matrix) -> np.ndarray:
     return np.asarray(counts.sum(axis=1, dtype=float)).ravel()
 

@@ -12,8 +12,8 @@ from ..learning.attribution import Attribution
 from ..learning.auto.predict import TRANSFER
 from ..learning.calibration import softmax
 from ..learning.labels import LabelColumns
-from ..learning.terms import entries
 from ..learning.validation import Validation
+from ..sequences.counts import entries
 from ..support.errors import examples
 from .accuracy import foreign_classes, left_out_blocks
 from .drivers import drivers_section

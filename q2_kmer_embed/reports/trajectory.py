@@ -10,7 +10,7 @@ import pandas as pd
 
 from ..features.taxonomy import taxon_labels
 from ..learning.attribution import Attribution
-from ..learning.terms import entries
+from ..sequences.counts import entries
 from ..support.threads import thread_map
 from . import charts
 from .drivers import main_rank

@@ -1,4 +1,4 @@
-"""The check that every table of counts passes on its way in."""
+"""Tables of counts: the check on their way in, and where their entries lie."""
 
 from collections.abc import Sequence
 
@@ -21,3 +21,13 @@ def checked_counts(ids: Sequence[str], table: sparse.spmatrix) -> sparse.csr_mat
         "transformation.",
     )
     return counts
+
+
+def entries(counts: sparse.csr_matrix, row: int) -> slice:
+    """Where a row's entries lie in `counts.data`."""
+    return slice(counts.indptr[row], counts.indptr[row + 1])
+
+
+def present_columns(counts: sparse.csr_matrix) -> np.ndarray:
+    """The features that these samples have."""
+    return np.flatnonzero(np.bincount(counts.indices, counts.data))

@@ -19,7 +19,7 @@ from ..support.errors import examples, require
 from ..support.progress import progress
 from ..support.threads import checkpoint, thread_count, thread_map
 from .batch import NamedSequences, SequenceBatch
-from .counts import checked_counts
+from .counts import checked_counts, entries, present_columns
 from .subsample import sample_rng, subsample_counts, subsample_reads
 
 Prepare = Callable[[SequenceBatch], Any]
@@ -85,11 +85,11 @@ class TableSamples(Samples):
 
     def only(self, rows: np.ndarray) -> "TableSamples":
         some = self.take(rows)
-        present = np.flatnonzero(some.counts.getnnz(axis=0))
+        present = present_columns(some.counts)
         return replace(some, sequences=some.sequences.take(present), counts=some.counts[:, present])
 
     def _row(self, row: int) -> tuple[np.ndarray, np.ndarray]:
-        span = slice(*self.counts.indptr[row : row + 2])
+        span = entries(self.counts, row)
         return self.counts.indices[span], self.counts.data[span]
 
     def chunks(self, row: int) -> Iterator[Chunk]:
@@ -114,7 +114,7 @@ class TableSamples(Samples):
             return self
         counts = self.counts.copy()
         for row, sample in enumerate(self.ids):
-            span = slice(*counts.indptr[row : row + 2])
+            span = entries(counts, row)
             rng = sample_rng(sample, self.random_state)
             counts.data[span] = subsample_counts(counts.data[span], max_reads, rng)
         counts.eliminate_zeros()

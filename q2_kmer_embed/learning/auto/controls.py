@@ -7,13 +7,13 @@ import pandas as pd
 from sklearn.ensemble import RandomForestClassifier
 
 from ...features.ico import compute_ico
+from ...sequences.counts import present_columns
 from ...support.threads import checkpoint
 from ..calibration import softmax
 from ..folds import Split, inner_folds
 from ..labels import Labels, class_weights
 from ..metrics import measure
 from ..predictions import prediction_table
-from ..transforms import present_columns
 from .blend import RIDGE_FOLDS
 from .members import fit_ridge
 from .profiles import Profiles
