@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from q2_kmer_embed.evaluation.measures import measure
 from q2_kmer_embed.learning.auto.predict import predict_samples
 from q2_kmer_embed.learning.auto.records import BLEND, DEPTH, FOREST
-from q2_kmer_embed.learning.folds import outer_folds
-from q2_kmer_embed.learning.metrics import measure
+from q2_kmer_embed.models.folds import outer_folds
 
 from .common import THREADS, print_table
 from .tasks import GEVERS, QIITA, RISK, VANDEPUTTE, Task, cell, fit

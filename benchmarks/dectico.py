@@ -14,14 +14,14 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from benchmarks.common import THREADS, print_table, timed
-from q2_kmer_embed.features.ico_layout import ico_names
-from q2_kmer_embed.features.records import FeatureMatrix
-from q2_kmer_embed.features.space import IcoSettings
-from q2_kmer_embed.learning.dectico.classifier import fit_dectico_classifier
-from q2_kmer_embed.learning.dectico.ladder import descend, rung_sizes, standardise
-from q2_kmer_embed.learning.dectico.records import DecticoSettings
-from q2_kmer_embed.learning.dectico.svm import fit_svm
-from q2_kmer_embed.learning.labels import LabelColumns
+from q2_kmer_embed.evaluation.dectico import fit_dectico_classifier
+from q2_kmer_embed.evaluation.design import LabelColumns
+from q2_kmer_embed.models.dectico.ladder import descend, rung_sizes, standardise
+from q2_kmer_embed.models.dectico.records import DecticoSettings
+from q2_kmer_embed.models.dectico.svm import fit_svm
+from q2_kmer_embed.representations.ico_layout import ico_names
+from q2_kmer_embed.representations.records import FeatureMatrix
+from q2_kmer_embed.representations.space import IcoSettings
 
 
 def simulate(n_samples: int, k: int) -> tuple[FeatureMatrix, pd.Series]:

@@ -11,12 +11,12 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.common import DATA, THREADS, print_table, read_metadata, read_sequences
-from q2_kmer_embed.features.composition import count_kmers
-from q2_kmer_embed.features.ico import compute_ico
-from q2_kmer_embed.learning.dectico.classifier import fit_dectico_classifier
-from q2_kmer_embed.learning.dectico.records import DecticoSettings
-from q2_kmer_embed.learning.labels import LabelColumns
-from q2_kmer_embed.learning.metrics import balanced_accuracy
+from q2_kmer_embed.evaluation.dectico import fit_dectico_classifier
+from q2_kmer_embed.evaluation.design import LabelColumns
+from q2_kmer_embed.evaluation.measures import balanced_accuracy
+from q2_kmer_embed.models.dectico.records import DecticoSettings
+from q2_kmer_embed.representations.composition import count_kmers
+from q2_kmer_embed.representations.ico import compute_ico
 from q2_kmer_embed.sequences.samples import ReadSamples
 
 # Each read set's label and groups.

@@ -10,9 +10,9 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.common import THREADS, load_study, print_table, timed
 from benchmarks.simulation import simulate
-from q2_kmer_embed.features.composition import count_kmers
-from q2_kmer_embed.features.embedding import embed_sequences
 from q2_kmer_embed.plugin.inputs import open_table
+from q2_kmer_embed.representations.composition import count_kmers
+from q2_kmer_embed.representations.embedding import embed_sequences
 from q2_kmer_embed.sequences.batch import NamedSequences, SequenceBatch
 from q2_kmer_embed.sequences.scan import scan
 from q2_kmer_embed.sequences.tally import Tally

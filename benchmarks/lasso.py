@@ -21,17 +21,18 @@ from scipy.special import log_softmax
 from threadpoolctl import threadpool_limits
 
 from benchmarks.common import THREADS, load_study, print_table, timed
-from q2_kmer_embed.features.composition import count_kmers
-from q2_kmer_embed.features.embedding import embed_samples
-from q2_kmer_embed.features.records import FeatureMatrix
-from q2_kmer_embed.learning.classifier import fit_classifier
-from q2_kmer_embed.learning.folds import inner_folds
-from q2_kmer_embed.learning.labels import LabelColumns, class_weights
-from q2_kmer_embed.learning.lasso.estimator import N_FOLDS, TOLERANCE, Lasso
-from q2_kmer_embed.learning.lasso.path import Problem, Stretch
-from q2_kmer_embed.learning.metrics import balanced_accuracy
-from q2_kmer_embed.learning.transforms import transform_counts
+from q2_kmer_embed.evaluation.classifier import fit_classifier
+from q2_kmer_embed.evaluation.design import LabelColumns
+from q2_kmer_embed.evaluation.measures import balanced_accuracy
+from q2_kmer_embed.models.folds import inner_folds
+from q2_kmer_embed.models.lasso.estimator import N_FOLDS, TOLERANCE, Lasso
+from q2_kmer_embed.models.lasso.path import Problem, Stretch
+from q2_kmer_embed.models.weights import class_weights
 from q2_kmer_embed.plugin.inputs import open_table
+from q2_kmer_embed.representations.composition import count_kmers
+from q2_kmer_embed.representations.embedding import embed_samples
+from q2_kmer_embed.representations.records import FeatureMatrix
+from q2_kmer_embed.representations.transforms import transform_counts
 from q2_kmer_embed.sequences.counts import present_columns
 from q2_kmer_embed.skipgram.packaged import packaged_model
 

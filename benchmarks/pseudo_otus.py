@@ -9,10 +9,10 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.common import THREADS, print_table, timed
 from benchmarks.simulation import as_samples, simulate, write_sample
-from q2_kmer_embed.features.embedder import plan_space
-from q2_kmer_embed.features.embedding import embed_sequences
-from q2_kmer_embed.features.kmeans import nearest, squared_distances
-from q2_kmer_embed.features.pseudo_otus import build_pseudo_otus
+from q2_kmer_embed.representations.embedder import plan_space
+from q2_kmer_embed.representations.embedding import embed_sequences
+from q2_kmer_embed.representations.kmeans import nearest, squared_distances
+from q2_kmer_embed.representations.pseudo_otus import build_pseudo_otus
 from q2_kmer_embed.sequences.batch import NamedSequences, SequenceBatch
 from q2_kmer_embed.skipgram.packaged import packaged_model
 

@@ -13,9 +13,9 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.common import DATA, THREADS, print_table, timed
 from benchmarks.simulation import as_samples, simulate, write_sample
-from q2_kmer_embed.features.composition import count_kmers
-from q2_kmer_embed.features.embedding import embed_samples
-from q2_kmer_embed.features.ico import compute_ico
+from q2_kmer_embed.representations.composition import count_kmers
+from q2_kmer_embed.representations.embedding import embed_samples
+from q2_kmer_embed.representations.ico import compute_ico
 from q2_kmer_embed.skipgram.packaged import packaged_model
 from q2_kmer_embed.support.threads import thread_map
 

@@ -13,11 +13,11 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.common import THREADS, print_table, run_measured, timed
 from benchmarks.simulation import as_samples, simulate, write_sample
-from q2_kmer_embed.features.composition import count_kmers
-from q2_kmer_embed.features.embedder import plan_space
-from q2_kmer_embed.features.embedding import embed_samples
-from q2_kmer_embed.features.ico import compute_ico
-from q2_kmer_embed.features.pseudo_otus import build_pseudo_otus
+from q2_kmer_embed.representations.composition import count_kmers
+from q2_kmer_embed.representations.embedder import plan_space
+from q2_kmer_embed.representations.embedding import embed_samples
+from q2_kmer_embed.representations.ico import compute_ico
+from q2_kmer_embed.representations.pseudo_otus import build_pseudo_otus
 from q2_kmer_embed.skipgram.packaged import packaged_model
 
 FILES, READS_EACH, LENGTH = 110, 17_100, 125

@@ -6,9 +6,9 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
+from q2_kmer_embed.evaluation.design import LabelColumns
 from q2_kmer_embed.learning.auto.fit import fit_auto
 from q2_kmer_embed.learning.auto.records import SequenceClassifier
-from q2_kmer_embed.learning.labels import LabelColumns
 from q2_kmer_embed.plugin.inputs import open_table
 from q2_kmer_embed.sequences.samples import TableSamples
 

@@ -16,13 +16,13 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from benchmarks.common import THREADS, print_table, read_sequences
-from q2_kmer_embed.features import taxonomy_agreement as agreement
-from q2_kmer_embed.features.combining import pool
-from q2_kmer_embed.features.denoising import denoise
-from q2_kmer_embed.features.embedding import embed_sequences
-from q2_kmer_embed.features.neighbours import subsample, unit_rows
-from q2_kmer_embed.features.records import Embedding
-from q2_kmer_embed.features.taxonomy import split_ranks
+from q2_kmer_embed.explanation.taxonomy import split_ranks
+from q2_kmer_embed.ordination import taxonomy_agreement as agreement
+from q2_kmer_embed.ordination.neighbours import subsample, unit_rows
+from q2_kmer_embed.representations.combining import pool
+from q2_kmer_embed.representations.denoising import denoise
+from q2_kmer_embed.representations.embedding import embed_sequences
+from q2_kmer_embed.representations.records import Embedding
 from q2_kmer_embed.sequences.batch import NamedSequences
 from q2_kmer_embed.skipgram.model import KmerModel
 from q2_kmer_embed.skipgram.packaged import packaged_model

@@ -12,11 +12,11 @@ import edlib
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 
+from q2_kmer_embed.evaluation.design import LabelColumns
+from q2_kmer_embed.evaluation.measures import measure
 from q2_kmer_embed.learning.auto.predict import TRANSFER, predict_samples
-from q2_kmer_embed.learning.labels import LabelColumns
-from q2_kmer_embed.learning.metrics import measure
-from q2_kmer_embed.learning.predictions import prediction_table
-from q2_kmer_embed.learning.transforms import align_counts
+from q2_kmer_embed.models.predictions import prediction_table
+from q2_kmer_embed.representations.transforms import align_counts
 from q2_kmer_embed.sequences.batch import NamedSequences, SequenceBatch
 from q2_kmer_embed.sequences.samples import TableSamples
 

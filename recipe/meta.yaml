@@ -14,11 +14,11 @@ build:
 
 requirements:
   host:
-    - python >=3.10
+    - python >=3.12
     - pip
     - setuptools >=64
   run:
-    - python >=3.10
+    - python >=3.12
     - qiime2 >=2022.11
     - q2-types >=2022.11
     - decorator >=5.1

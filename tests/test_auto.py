@@ -23,6 +23,8 @@ from helpers import (
     table_artifact,
     toy_model,
 )
+from q2_kmer_embed.evaluation.design import LabelColumns
+from q2_kmer_embed.evaluation.measures import measure
 from q2_kmer_embed.learning.auto import fit as fitting
 from q2_kmer_embed.learning.auto import predict as predicting
 from q2_kmer_embed.learning.auto.attribution import attribute_samples
@@ -32,10 +34,8 @@ from q2_kmer_embed.learning.auto.predict import predict_samples
 from q2_kmer_embed.learning.auto.profiles import profile
 from q2_kmer_embed.learning.auto.records import LinearModel, SequenceClassifier
 from q2_kmer_embed.learning.auto.representations import Representer
-from q2_kmer_embed.learning.calibration import softmax
-from q2_kmer_embed.learning.labels import LabelColumns
-from q2_kmer_embed.learning.metrics import measure
-from q2_kmer_embed.learning.predictions import probabilities_of
+from q2_kmer_embed.models.calibration import softmax
+from q2_kmer_embed.models.predictions import probabilities_of
 from q2_kmer_embed.sequences.batch import NamedSequences, SequenceBatch
 from q2_kmer_embed.sequences.counts import entries
 from q2_kmer_embed.sequences.samples import join_table
@@ -61,7 +61,7 @@ def cohort(seed, n=48, effect=2.5, depth=2000, classes="ab"):
 def as_samples(counts, texts=AMPLICONS, prefix="f"):
     names = tuple(f"{prefix}{i}" for i in range(len(texts)))
     sequences = NamedSequences(names, SequenceBatch.of(texts))
-    return join_table(counts.index, names, sparse.csr_matrix(counts.to_numpy()), sequences)
+    return join_table(counts.index, names, sparse.csr_array(counts.to_numpy()), sequences)
 
 
 def fit(counts, labels, texts=AMPLICONS, **options):
@@ -179,7 +179,7 @@ def test_a_sample_is_predicted_alike_alone_and_after_storage(every_part, tmp_pat
     table, stats = predict_samples(every_part, samples)
     assert stats["predicted_by"].tolist() == ["blend"] * 3 + ["transfer"] * 3 + ["none"] * 2
     assert table.loc["alien", "prediction"] == "Unassigned"
-    assert stats.loc["empty", "status"] == "dropped: no reads"
+    assert stats.loc["empty", "kmer_status"] == "dropped: no reads"
     assert not stats.isna().any(axis=None)
     storage.save(every_part, tmp_path)
     stored = storage.load(SequenceClassifier, tmp_path)

@@ -13,9 +13,9 @@ from q2_kmer_embed.learning.auto.members import agreement, fit_ridge, fit_sparse
 from q2_kmer_embed.learning.auto.records import LONG, THINNING
 from q2_kmer_embed.learning.auto.sketch import count_sketch, kept_places, scrambled
 from q2_kmer_embed.learning.auto.stacking import blend_shares, to_log_odds
-from q2_kmer_embed.learning.calibration import softmax
-from q2_kmer_embed.learning.folds import inner_folds
-from q2_kmer_embed.learning.labels import class_weights
+from q2_kmer_embed.models.calibration import softmax
+from q2_kmer_embed.models.folds import inner_folds
+from q2_kmer_embed.models.weights import class_weights
 from q2_kmer_embed.sequences.batch import NamedSequences, SequenceBatch
 from q2_kmer_embed.sequences.codes import decode, encode, other_strand
 from q2_kmer_embed.sequences.samples import join_table
@@ -59,7 +59,7 @@ def test_sketch_counts_are_plain_counts(rng, k):
     expected = {kmers[i]: merged[kmers[i]] for i in kept_places(encode(kmers, k), k)}
     assert sketch_of(reads, k) == expected
     counted = count_sketch(SequenceBatch.of(reads), k, encode(list(expected), k))
-    assert counted.sum(axis=0).A1.tolist() == list(expected.values())
+    assert counted.sum(axis=0).tolist() == list(expected.values())
 
 
 def test_a_sample_with_too_many_kmers_keeps_the_commonest(rng, monkeypatch):

@@ -10,13 +10,13 @@ from qiime2.plugins import kmer_embed
 from scipy import sparse
 
 from helpers import column, table_artifact
-from q2_kmer_embed.features.records import FeatureMatrix, count_matrix
-from q2_kmer_embed.features.space import IcoSettings, Space
-from q2_kmer_embed.learning import classifier as learning
-from q2_kmer_embed.learning.labels import LabelColumns
-from q2_kmer_embed.learning.lasso.estimator import Lasso
-from q2_kmer_embed.learning.metrics import balanced_accuracy
-from q2_kmer_embed.learning.records import FeatureClassifier
+from q2_kmer_embed.evaluation import classifier as learning
+from q2_kmer_embed.evaluation.design import LabelColumns
+from q2_kmer_embed.evaluation.measures import balanced_accuracy
+from q2_kmer_embed.evaluation.records import FeatureClassifier
+from q2_kmer_embed.models.lasso.estimator import Lasso
+from q2_kmer_embed.representations.records import FeatureMatrix, count_matrix
+from q2_kmer_embed.representations.space import IcoSettings, Space
 from q2_kmer_embed.support import memory
 
 IDS = ["001", "10.10", "1e5", "NA", *(f"s{i}" for i in range(20))]
@@ -31,7 +31,7 @@ def counts_for(classes, rng):
 
 
 def matrix(counts):
-    return count_matrix(tuple(counts.index), tuple(counts), sparse.csr_matrix(counts.to_numpy()))
+    return count_matrix(tuple(counts.index), tuple(counts), sparse.csr_array(counts.to_numpy()))
 
 
 def vectors(values, origin=SPACE):
@@ -172,6 +172,6 @@ def test_the_pipeline_and_predict_through_saved_artifacts(counts, tmp_path):
 
     held_out = result.predictions.view(qiime2.Metadata).to_dataframe()
     assert held_out["truth"].to_dict() == held_out["prediction"].to_dict() == CLASSES.to_dict()
-    assert set(held_out["group"]) == set("0123")
+    assert set(held_out["fold_group"]) == set("0123")
     (predictions,) = kmer_embed.methods.predict(saved, table_artifact(counts))
     assert predictions.view(pd.DataFrame)["prediction"].to_dict() == CLASSES.to_dict()

@@ -20,7 +20,7 @@ from helpers import (
     table_artifact,
     toy_study,
 )
-from q2_kmer_embed.features.composition import count_kmers
+from q2_kmer_embed.representations.composition import count_kmers
 from q2_kmer_embed.sequences import reading
 from q2_kmer_embed.sequences.opening import open_reads
 from q2_kmer_embed.sequences.source import SequenceSource
@@ -87,7 +87,7 @@ def test_every_dropped_sample_is_listed():
     reads = {"deep": ["ACGTACGT"] * 3, "empty": [], "shallow": ["ACGTACGT"], "short": ["ACG"] * 3}
     table, stats = count(reads_artifact(reads), min_reads=2)
     assert list(frame(table).index) == ["deep"]
-    assert frame(stats)["status"].tolist() == [
+    assert frame(stats)["kmer_status"].tolist() == [
         "kept",
         "dropped: no reads",
         "dropped: fewer than 2 reads",

@@ -13,19 +13,19 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import KernelCenterer, StandardScaler, scale
 from sklearn.svm import SVC
 
-from q2_kmer_embed.features.records import FeatureMatrix
-from q2_kmer_embed.features.space import IcoSettings
-from q2_kmer_embed.learning.classifier import predict
-from q2_kmer_embed.learning.dectico.classifier import fit_dectico_classifier, require_feasible
-from q2_kmer_embed.learning.dectico.estimator import Dectico, held_out_scores, smallest_best
-from q2_kmer_embed.learning.dectico.kernels import KERNELS
-from q2_kmer_embed.learning.dectico.kpls import kernel_pls
-from q2_kmer_embed.learning.dectico.ladder import descend, rung_sizes, standardise
-from q2_kmer_embed.learning.dectico.leave_one_out import leave_one_out
-from q2_kmer_embed.learning.dectico.records import DecticoSettings
-from q2_kmer_embed.learning.labels import LabelColumns
-from q2_kmer_embed.learning.metrics import balanced_accuracy
-from q2_kmer_embed.learning.predictions import probabilities_of
+from q2_kmer_embed.evaluation.classifier import predict
+from q2_kmer_embed.evaluation.dectico import fit_dectico_classifier, require_feasible
+from q2_kmer_embed.evaluation.design import LabelColumns
+from q2_kmer_embed.evaluation.measures import balanced_accuracy
+from q2_kmer_embed.models.dectico.estimator import Dectico, held_out_scores, smallest_best
+from q2_kmer_embed.models.dectico.kernels import KERNELS
+from q2_kmer_embed.models.dectico.kpls import kernel_pls
+from q2_kmer_embed.models.dectico.ladder import descend, rung_sizes, standardise
+from q2_kmer_embed.models.dectico.leave_one_out import leave_one_out
+from q2_kmer_embed.models.dectico.records import DecticoSettings
+from q2_kmer_embed.models.predictions import probabilities_of
+from q2_kmer_embed.representations.records import FeatureMatrix
+from q2_kmer_embed.representations.space import IcoSettings
 
 DEFAULTS = DecticoSettings()
 
@@ -249,7 +249,7 @@ def test_the_papers_rule_follows_leave_one_out(rng):
 
 def test_a_ladder_may_start_at_features_that_some_folds_lack(rng):
     counts = np.hstack([rng.poisson(5, (12, 8)), np.eye(12)])
-    classifier = fit(matrix(sparse.csr_matrix(counts)), np.arange(12) % 2, DecticoSettings((20,)))
+    classifier = fit(matrix(sparse.csr_array(counts)), np.arange(12) % 2, DecticoSettings((20,)))
     assert len(classifier.model.selected) == 20 > max(classifier.model.summary.fold_sizes)
 
 

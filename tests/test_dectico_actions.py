@@ -7,8 +7,8 @@ from qiime2.plugins import kmer_embed
 
 from browser import MARKUP, open_page
 from helpers import column, random_dna, reads_artifact, table_artifact
-from q2_kmer_embed.learning.metrics import balanced_accuracy
-from q2_kmer_embed.learning.records import FeatureClassifier
+from q2_kmer_embed.evaluation.measures import balanced_accuracy
+from q2_kmer_embed.evaluation.records import FeatureClassifier
 
 actions = kmer_embed.actions
 
@@ -28,7 +28,7 @@ def study():
 def test_the_report_shows_the_ladder_and_the_features(study):
     result = actions.classify_dectico(*study, cv=3, ladder=[20, 6])
     predictions = result.predictions.view(pd.DataFrame)
-    assert predictions.groupby("group")["fold"].nunique().max() == 1
+    assert predictions.groupby("fold_group")["fold"].nunique().max() == 1
     assert balanced_accuracy(predictions) == 1
     with open_page(result.report) as page:
         assert "optimistic selection score" in page.text

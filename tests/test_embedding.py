@@ -21,8 +21,8 @@ from helpers import (
     toy_model,
     toy_study,
 )
-from q2_kmer_embed.features import embedding as embedding_module
 from q2_kmer_embed.plugin.formats.features import KmerFeaturesTSVFormat
+from q2_kmer_embed.representations import embedding as embedding_module
 
 methods = kmer_embed.methods
 A = 1e-3
@@ -83,7 +83,11 @@ def test_a_table_weights_the_frequencies_and_picks_the_features(study):
     sequences = sequences_artifact({"a": a, "b": b, "c": c})
     result = methods.embed_sequences(sequences, table, study.model, smoothing=A)
     close(result.embedding, equation_2(study, [[a], [c]], [a] * 5 + [c]))
-    assert frame(result.stats)["status"].tolist() == ["kept", "dropped: not in the table", "kept"]
+    assert frame(result.stats)["kmer_status"].tolist() == [
+        "kept",
+        "dropped: not in the table",
+        "kept",
+    ]
 
 
 @pytest.mark.parametrize("pooling", ["mean", "log"])
@@ -156,7 +160,7 @@ def test_sequences_without_a_vector_are_listed(study):
     embedding, stats = methods.embed_sequences(sequences, model=study.model)
     assert list(frame(embedding).index) == ["a"]
     assert not frame(stats).isna().to_numpy().any()
-    assert frame(stats)["status"].tolist()[1:] == [
+    assert frame(stats)["kmer_status"].tolist()[1:] == [
         "dropped: no k-mers",
         "dropped: no k-mer in the model's vocabulary",
     ]

@@ -11,13 +11,13 @@ from scipy.spatial.distance import cdist, pdist
 
 from browser import MARKUP, open_page
 from helpers import mutate, random_dna, sequences_artifact, table_artifact
-from q2_kmer_embed.features import taxonomy_agreement
-from q2_kmer_embed.features.records import Embedding, FeatureMatrix
-from q2_kmer_embed.features.space import IcoSettings, Space
+from q2_kmer_embed.ordination import taxonomy_agreement
 from q2_kmer_embed.reports import explore as explore_page
 from q2_kmer_embed.reports import model as model_page
 from q2_kmer_embed.reports.maps import Mapper, scatter
 from q2_kmer_embed.reports.taxonomy import write_evaluation
+from q2_kmer_embed.representations.records import Embedding, FeatureMatrix
+from q2_kmer_embed.representations.space import IcoSettings, Space
 from q2_kmer_embed.sequences.batch import NamedSequences, SequenceBatch
 from q2_kmer_embed.skipgram.model import KmerModel
 

@@ -12,8 +12,8 @@ import pytest
 from qiime2.plugins import kmer_embed
 
 from helpers import as_table, fastq, frame, plain_kmers, random_dna, reads_artifact, revcomp
-from q2_kmer_embed.features.ico import compute_ico
-from q2_kmer_embed.features.ico_layout import ico_width
+from q2_kmer_embed.representations.ico import compute_ico
+from q2_kmer_embed.representations.ico_layout import ico_width
 from q2_kmer_embed.sequences.opening import open_reads
 from q2_kmer_embed.sequences.source import SequenceSource
 from q2_kmer_embed.support import memory

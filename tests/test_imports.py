@@ -12,7 +12,10 @@ import pytest
 import q2_kmer_embed
 
 PACKAGE = Path(q2_kmer_embed.__file__).parent
-LAYERS = ["support", "sequences", "skipgram", "features", "learning", "reports", "plugin"]
+LAYERS = [
+    *("support", "sequences", "skipgram", "atlas", "representations", "models", "evaluation"),
+    *("explanation", "ordination", "reports", "plugin"),
+]
 FRAMEWORK = {"qiime2", "rachis", "q2_types", "q2templates", "q2cli"}
 
 
@@ -57,7 +60,7 @@ def test_imports_run_one_way():
 @pytest.mark.parametrize(
     "source",
     [
-        "from ..learning.folds import split",
+        "from ..models.folds import split",
         "from .. import reports",
         "def f():\n    import q2_kmer_embed.plugin.types",
         "import qiime2",
@@ -65,7 +68,7 @@ def test_imports_run_one_way():
     ],
 )
 def test_a_wrong_import_is_noticed(source):
-    assert list(forbidden_imports(source, "q2_kmer_embed.features"))
+    assert list(forbidden_imports(source, "q2_kmer_embed.representations"))
 
 
 LOAD = """

@@ -6,10 +6,10 @@ from scipy.optimize import Bounds, minimize
 from scipy.special import log_softmax
 from sklearn.linear_model import LogisticRegression
 
-from q2_kmer_embed.learning.folds import inner_folds
-from q2_kmer_embed.learning.labels import class_weights
-from q2_kmer_embed.learning.lasso.estimator import TOLERANCE, Lasso, penalty_path
-from q2_kmer_embed.learning.lasso.path import Problem
+from q2_kmer_embed.models.folds import inner_folds
+from q2_kmer_embed.models.lasso.estimator import TOLERANCE, Lasso, penalty_path
+from q2_kmer_embed.models.lasso.path import Problem
+from q2_kmer_embed.models.weights import class_weights
 
 
 def study(rng, n, p, n_classes, kind="plain"):

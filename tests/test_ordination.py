@@ -12,14 +12,14 @@ from sklearn.decomposition import PCA
 from sklearn.manifold import TSNE, trustworthiness
 
 from helpers import table_artifact
-from q2_kmer_embed.features import points as points_module
-from q2_kmer_embed.features import projection, tsne
-from q2_kmer_embed.features.distances import METRICS, pairwise_distances
-from q2_kmer_embed.features.neighbours import most_similar, nearest
-from q2_kmer_embed.features.points import Points, plain_points
-from q2_kmer_embed.features.projection import METHODS, project
-from q2_kmer_embed.features.records import IcoFeatures
-from q2_kmer_embed.features.space import IcoSettings
+from q2_kmer_embed.ordination import points as points_module
+from q2_kmer_embed.ordination import projection, tsne
+from q2_kmer_embed.ordination.distances import METRICS, pairwise_distances
+from q2_kmer_embed.ordination.neighbours import most_similar, nearest
+from q2_kmer_embed.ordination.points import Points, plain_points
+from q2_kmer_embed.ordination.projection import METHODS, project
+from q2_kmer_embed.representations.records import IcoFeatures
+from q2_kmer_embed.representations.space import IcoSettings
 from q2_kmer_embed.support import memory
 
 

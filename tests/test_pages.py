@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from browser import MARKUP, open_page
-from q2_kmer_embed.features.taxonomy import split_ranks, taxon_labels
+from q2_kmer_embed.explanation.taxonomy import split_ranks, taxon_labels
 from q2_kmer_embed.reports import charts
 from q2_kmer_embed.reports.figure import Figure, Pool, Switch
 from q2_kmer_embed.reports.page import (

@@ -11,8 +11,8 @@ from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 
 from helpers import as_table, frame, reads_artifact, revcomp, toy_model, toy_study
-from q2_kmer_embed.features import pseudo_otus
-from q2_kmer_embed.features.kmeans import kmeans, nearest, weighted_sample
+from q2_kmer_embed.representations import pseudo_otus
+from q2_kmer_embed.representations.kmeans import kmeans, nearest, weighted_sample
 
 build = kmer_embed.methods.build_pseudo_otus
 

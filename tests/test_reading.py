@@ -18,7 +18,7 @@ from helpers import (
     table_artifact,
     toy_study,
 )
-from q2_kmer_embed.features.composition import count_kmers
+from q2_kmer_embed.representations.composition import count_kmers
 from q2_kmer_embed.sequences import reading
 from q2_kmer_embed.sequences.opening import open_reads
 from q2_kmer_embed.sequences.source import SequenceSource

@@ -24,16 +24,16 @@ from helpers import (
     table_artifact,
     toy_model,
 )
-from q2_kmer_embed.features.embedding import embed_samples
-from q2_kmer_embed.features.taxonomy import split_ranks, taxon_labels
-from q2_kmer_embed.learning import attribution, terms
+from q2_kmer_embed.evaluation.design import LabelColumns
+from q2_kmer_embed.evaluation.records import FeatureClassifier
+from q2_kmer_embed.explanation import attribution, terms
+from q2_kmer_embed.explanation.drivers import kmer_drivers, sequence_drivers
+from q2_kmer_embed.explanation.lasso_attribution import attribute_lasso
+from q2_kmer_embed.explanation.taxonomy import split_ranks, taxon_labels
 from q2_kmer_embed.learning.auto.attribution import attribute_samples
 from q2_kmer_embed.learning.auto.fit import fit_auto
-from q2_kmer_embed.learning.drivers import kmer_drivers, sequence_drivers
-from q2_kmer_embed.learning.labels import LabelColumns
-from q2_kmer_embed.learning.lasso_attribution import attribute_lasso
-from q2_kmer_embed.learning.records import FeatureClassifier
 from q2_kmer_embed.plugin.inputs import model_or_packaged, open_table
+from q2_kmer_embed.representations.embedding import embed_samples
 from q2_kmer_embed.sequences.batch import NamedSequences, SequenceBatch
 from q2_kmer_embed.sequences.counts import entries
 from q2_kmer_embed.sequences.samples import join_table
@@ -53,7 +53,7 @@ TEXTS = GENES | {"f0": revcomp(GENES["f0"])}
 SAMPLES = join_table(
     IDS,
     list(TEXTS),
-    sparse.csr_matrix(COUNTS.to_numpy()),
+    sparse.csr_array(COUNTS.to_numpy()),
     NamedSequences(tuple(TEXTS), SequenceBatch.of(TEXTS.values())),
 )
 

@@ -5,7 +5,7 @@ from qiime2.sdk import PluginManager
 from qiime2.sdk.util import interrogate_collection_type
 
 PLUGIN = PluginManager().plugins["kmer-embed"]
-PORTABLE = {"Int", "Float", "Str", "Bool", "Metadata", "MetadataColumn"}
+PORTABLE = {"Int", "Float", "Str", "Bool", "Threads", "Metadata", "MetadataColumn"}
 
 pytestmark = pytest.mark.parametrize("action", PLUGIN.actions.values(), ids=list(PLUGIN.actions))
 

@@ -5,15 +5,16 @@ import pandas as pd
 import pytest
 from sklearn.metrics import f1_score
 
-from q2_kmer_embed.features.records import FeatureMatrix
-from q2_kmer_embed.features.space import IcoSettings
-from q2_kmer_embed.learning.classifier import labelled
-from q2_kmer_embed.learning.dectico.classifier import fit_dectico_classifier
-from q2_kmer_embed.learning.dectico.estimator import Dectico
-from q2_kmer_embed.learning.dectico.records import DecticoSettings
-from q2_kmer_embed.learning.labels import LabelColumns, groups_per_class
-from q2_kmer_embed.learning.metrics import balanced_accuracy
-from q2_kmer_embed.learning.stability import Design, assess, draw_sets
+from q2_kmer_embed.evaluation.classifier import labelled
+from q2_kmer_embed.evaluation.dectico import fit_dectico_classifier
+from q2_kmer_embed.evaluation.design import LabelColumns
+from q2_kmer_embed.evaluation.measures import balanced_accuracy
+from q2_kmer_embed.evaluation.stability import Design, assess, draw_sets
+from q2_kmer_embed.models.dectico.estimator import Dectico
+from q2_kmer_embed.models.dectico.records import DecticoSettings
+from q2_kmer_embed.models.weights import groups_per_class
+from q2_kmer_embed.representations.records import FeatureMatrix
+from q2_kmer_embed.representations.space import IcoSettings
 
 
 def columns_of(y, groups=None):

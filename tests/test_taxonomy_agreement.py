@@ -10,9 +10,9 @@ from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 
 from helpers import mutate, plain_kmers, random_dna, revcomp
-from q2_kmer_embed.features import taxonomy_agreement as agreement
-from q2_kmer_embed.features.gram_kmeans import gram_kmeans
-from q2_kmer_embed.features.taxonomy_agreement import BASELINE, EMBEDDING, IDENTITY
+from q2_kmer_embed.ordination import taxonomy_agreement as agreement
+from q2_kmer_embed.ordination.gram_kmeans import gram_kmeans
+from q2_kmer_embed.ordination.taxonomy_agreement import BASELINE, EMBEDDING, IDENTITY
 from q2_kmer_embed.sequences.batch import SequenceBatch
 from q2_kmer_embed.support import memory
 

@@ -6,13 +6,14 @@ import pytest
 from scipy import sparse, stats
 from sklearn import metrics as peer
 
-from q2_kmer_embed.learning.calibration import calibrate, softmax
-from q2_kmer_embed.learning.folds import inner_folds, outer_folds
-from q2_kmer_embed.learning.labels import LabelColumns, groups_per_class
-from q2_kmer_embed.learning.metrics import accuracy_interval, measure
-from q2_kmer_embed.learning.predictions import prediction_table
-from q2_kmer_embed.learning.transforms import align_counts, transform_counts
-from q2_kmer_embed.learning.validation import validate
+from q2_kmer_embed.evaluation.design import LabelColumns
+from q2_kmer_embed.evaluation.measures import accuracy_interval, measure
+from q2_kmer_embed.evaluation.validation import validate
+from q2_kmer_embed.models.calibration import calibrate, softmax
+from q2_kmer_embed.models.folds import inner_folds, outer_folds
+from q2_kmer_embed.models.predictions import prediction_table
+from q2_kmer_embed.models.weights import groups_per_class
+from q2_kmer_embed.representations.transforms import align_counts, transform_counts
 
 
 def test_folds_hold_every_class_and_split_no_group(rng):
@@ -63,7 +64,7 @@ def validated(classes, groups=None, n_jobs=1):
 def test_each_sample_is_predicted_by_the_fold_that_held_it_out():
     result = validated("ab" * 12, [f"g{i // 2}" for i in range(24)], n_jobs=2)
     table = result.validation.predictions
-    assert list(table) == ["prediction", "p_a", "p_b", "truth", "fold", "group"]
+    assert list(table) == ["prediction", "p_a", "p_b", "truth", "fold", "fold_group"]
     assert table["prediction"].tolist() == table["truth"].tolist() == list("ab" * 12)
     assert len(result.model) == 24 and result.validation.notes == ()
     for fold, trained_on in enumerate(result.fold_models, 1):
@@ -120,7 +121,7 @@ def test_repeated_samples_do_not_narrow_the_interval_even_at_full_marks():
     y, subjects = np.arange(20) % 2, np.arange(20)
     once = accuracy_interval(outcomes(y, True))
     assert 0.8 < once[0] < 0.92 and once[1] == 1
-    repeated = outcomes(y.repeat(10), True, group=subjects.repeat(10))
+    repeated = outcomes(y.repeat(10), True, fold_group=subjects.repeat(10))
     assert accuracy_interval(repeated) == pytest.approx(once)
 
 
@@ -128,7 +129,7 @@ def test_the_interval_covers_the_truth_when_subjects_differ(rng):
     subjects, covered = np.repeat(np.arange(24), rng.integers(2, 20, 24)), 0
     for _ in range(150):
         right = rng.random(len(subjects)) < rng.beta(1.6, 0.4, 24)[subjects]
-        low, high = accuracy_interval(outcomes(subjects % 2, right, group=subjects))
+        low, high = accuracy_interval(outcomes(subjects % 2, right, fold_group=subjects))
         covered += low <= 0.8 <= high
     assert 0.88 <= covered / 150 < 1
 
@@ -163,10 +164,10 @@ def test_transforms_follow_their_formulas(rng):
         "min-max": (shares - shares.min(axis=1)[:, None]) / np.ptp(shares, axis=1)[:, None],
     }
     for name, values in expected.items():
-        found = transform_counts(sparse.csr_matrix(np.vstack([counts, np.zeros(9)])), name)
+        found = transform_counts(sparse.csr_array(np.vstack([counts, np.zeros(9)])), name)
         np.testing.assert_allclose(found, np.vstack([values, np.zeros(9)]), atol=1e-5)
 
 
 def test_alignment_orders_drops_and_pads_features():
-    aligned = align_counts(sparse.csr_matrix([[1.0, 2, 3]]), list("abc"), list("cxay"))
+    aligned = align_counts(sparse.csr_array([[1.0, 2, 3]]), list("abc"), list("cxay"))
     assert aligned.toarray().tolist() == [[3, 0, 1, 0]]

@@ -3,9 +3,9 @@
 from q2_types.feature_data import FeatureData
 from q2_types.feature_table import FeatureTable, Frequency
 from q2_types.sample_data import SampleData
-from qiime2.plugin import Choices, Float, Int, Range, Str
+from qiime2.plugin import Choices, Float, Int, Range, Str, Threads
 
-from ..features.space import ORIENTATIONS, POOLINGS, SCALINGS
+from ..representations.space import ORIENTATIONS, POOLINGS, SCALINGS
 from .registry import Field
 from .types import (
     FEATURE_SEQUENCES,
@@ -97,8 +97,8 @@ RANDOM_STATE = Field(
     "The seed for random choices. Change it to see how much a result depends on them.",
 )
 N_JOBS = Field(
-    Int % Range(0, None),
-    "The number of threads; 0 uses every core that this process may use. Raise it for large jobs.",
+    Threads,
+    "The number of threads; 0 or auto uses every core that this process may use.",
 )
 
 SAMPLE_STATS = Field(

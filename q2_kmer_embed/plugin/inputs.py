@@ -5,9 +5,9 @@ from typing import Any
 
 import biom
 
-from ..features.embedder import plan_space
-from ..features.records import Embedding
-from ..features.space import Space
+from ..representations.embedder import plan_space
+from ..representations.records import Embedding
+from ..representations.space import Space
 from ..sequences.batch import NamedSequences
 from ..sequences.opening import open_reads
 from ..sequences.reading import read_features

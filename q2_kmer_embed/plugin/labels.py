@@ -7,8 +7,8 @@ from q2_types.sample_data import SampleData
 from qiime2.plugin import Bool, Categorical, Choices, Int, MetadataColumn, Numeric, Range, Str
 from qiime2.plugin import Visualization as VisualizationType
 
-from ..learning.labels import MISSING_SAMPLES, LabelColumns
-from ..learning.transforms import TRANSFORMS
+from ..evaluation.design import MISSING_SAMPLES, LabelColumns
+from ..representations.transforms import TRANSFORMS
 from .registry import Field
 from .types import KmerFeatureClassifier, KmerPredictions
 

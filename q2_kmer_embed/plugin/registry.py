@@ -1,15 +1,13 @@
 """The plugin object, and the decorators that register an action beside its definition."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from decorator import decoratorx
 from qiime2.plugin import Citations, Plugin
 
 from .. import __version__
 from .examples import usage_examples
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 citations = Citations.load("citations.bib", package="q2_kmer_embed.plugin")
 
@@ -43,7 +41,9 @@ def _on_one_blas_thread(function: Callable[..., Any], /, *args: Any, **kwargs: A
         return function(*args, **kwargs)
 
 
-def _registrar(actions: Any) -> Callable[..., Callable[[Function], Function]]:
+def _registrar[Function: Callable[..., Any]](
+    actions: Any,
+) -> Callable[..., Callable[[Function], Function]]:
     def describe(
         name: str,
         description: str,

@@ -28,6 +28,9 @@ ICOFeatures = SemanticType("ICOFeatures", variant_of=SampleData.field["type"])
 KmerPredictions = SemanticType("KmerPredictions", variant_of=SampleData.field["type"])
 KmerFeatureClassifier = SemanticType("KmerFeatureClassifier")
 KmerSequenceClassifier = SemanticType("KmerSequenceClassifier")
+KmerSequenceRegressor = SemanticType("KmerSequenceRegressor")
+KmerAtlas = SemanticType("KmerAtlas")
+KmerEffects = SemanticType("KmerEffects", variant_of=FeatureData.field["type"])
 KmerShardCounts = SemanticType("KmerShardCounts")
 KmerShardProfile = SemanticType("KmerShardProfile")
 
@@ -39,6 +42,9 @@ plugin.register_semantic_types(
     KmerPredictions,
     KmerFeatureClassifier,
     KmerSequenceClassifier,
+    KmerSequenceRegressor,
+    KmerAtlas,
+    KmerEffects,
     KmerShardCounts,
     KmerShardProfile,
 )

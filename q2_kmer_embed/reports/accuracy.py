@@ -6,9 +6,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ..learning.labels import LabelColumns, class_weights
-from ..learning.metrics import Metrics, measure
-from ..learning.predictions import classes_of, probabilities_of
+from ..evaluation.design import LabelColumns
+from ..evaluation.measures import Metrics, measure
+from ..models.predictions import classes_of, probabilities_of
+from ..models.weights import class_weights
 from ..support.errors import examples, require
 from . import charts
 from .figure import GUIDE_LINE, Figure
@@ -170,7 +171,7 @@ def write_evaluation(
         )
         groups, ungrouped = grouping.known(list(truth))
         table, left_out = (
-            table.loc[list(groups)].assign(group=pd.Series(groups)),
+            table.loc[list(groups)].assign(fold_group=pd.Series(groups)),
             left_out | ungrouped,
         )
 
@@ -182,7 +183,7 @@ def write_evaluation(
         notes.append(Note(text, warning=True))
     if absent:
         notes.append(Note(f"No sample here belongs to {examples(absent)}."))
-    if "group" not in table:
+    if "fold_group" not in table:
         notes.append(Note("The interval takes samples as independent. If not, give `groups`."))
     write_page(
         output_dir,

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from ..features.space import IcoSettings, Space, kind_of
+from ..evaluation.measures import balanced_accuracy
+from ..evaluation.records import FeatureClassifier
+from ..evaluation.results import Validation
 from ..learning.auto.records import SequenceClassifier
-from ..learning.lasso.records import LassoFit
-from ..learning.metrics import balanced_accuracy
-from ..learning.records import FeatureClassifier
-from ..learning.validation import Validation
+from ..models.lasso.records import LassoFit
+from ..representations.space import IcoSettings, Space, kind_of
 from .accuracy import accuracy_section, left_out_blocks
 from .comparison import comparison_sections
 from .dectico import dectico_sections
@@ -22,8 +22,8 @@ def _folds(validation: Validation) -> Table:
     table = validation.predictions
     by_fold = table.groupby("fold")
     summary = pd.DataFrame({"samples": by_fold.size()})
-    if "group" in table:
-        summary["groups"] = by_fold["group"].nunique()
+    if "fold_group" in table:
+        summary["groups"] = by_fold["fold_group"].nunique()
     summary["balanced accuracy"] = [balanced_accuracy(fold) for _, fold in by_fold]
     return Table(
         "Folds",

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from ..learning.dectico.records import DecticoFit, DecticoSummary
-from ..learning.metrics import balanced_accuracy
-from ..learning.records import FeatureClassifier
+from ..evaluation.measures import balanced_accuracy
+from ..evaluation.records import FeatureClassifier
+from ..models.dectico.records import DecticoFit, DecticoSummary
 from . import charts
 from .figure import GUIDE_LINE
 from .page import Chart, Facts, Headline, Headlines, Note, Section, Table

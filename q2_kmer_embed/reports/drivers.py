@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from ..features.taxonomy import taxon_labels
-from ..learning.attribution import Attribution
-from ..learning.drivers import Drivers, KmerFinder, kmer_drivers, locate_kmers, sequence_drivers
+from ..explanation.attribution import Attribution
+from ..explanation.drivers import Drivers, KmerFinder, kmer_drivers, locate_kmers, sequence_drivers
+from ..explanation.taxonomy import taxon_labels
 from . import charts
 from .figure import Figure, Switch
 from .page import Block, Chart, Note, Row, Section

@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ..features.stats import dropped
-from ..learning.attribution import Attribution
+from ..evaluation.design import LabelColumns
+from ..evaluation.results import Validation
+from ..explanation.attribution import Attribution
 from ..learning.auto.predict import TRANSFER
-from ..learning.calibration import softmax
-from ..learning.labels import LabelColumns
-from ..learning.validation import Validation
+from ..models.calibration import softmax
+from ..representations.stats import dropped
 from ..sequences.counts import entries
 from ..support.errors import examples
 from .accuracy import foreign_classes, left_out_blocks

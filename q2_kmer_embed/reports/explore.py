@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from ..features.points import Points
-from ..features.projection import METHODS, principal_components
-from ..features.records import FeatureMatrix
-from ..features.space import Space, kind_of
-from ..features.taxonomy import split_ranks
-from ..learning.feature_points import feature_points
+from ..explanation.taxonomy import split_ranks
+from ..ordination.feature_points import feature_points
+from ..ordination.points import Points
+from ..ordination.projection import METHODS, principal_components
+from ..representations.records import FeatureMatrix
+from ..representations.space import Space, kind_of
 from ..support.errors import examples, require
 from . import maps
 from .figure import Figure, Switch

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from ..learning.lasso.records import LassoFit
+from ..models.lasso.records import LassoFit
 from . import charts
 from .figure import Switch
 from .page import Block, Chart, Headline, Headlines, Note, Row, Section

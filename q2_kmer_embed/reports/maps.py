@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ..features.denoising import common_components
-from ..features.neighbours import subsample
-from ..features.points import Points, plain_points
-from ..features.projection import METHODS, project
+from ..ordination.neighbours import subsample
+from ..ordination.points import Points, plain_points
+from ..ordination.projection import METHODS, project
+from ..representations.denoising import common_components
 from . import charts
 from .figure import Figure, Switch
 from .fit import fit_warnings

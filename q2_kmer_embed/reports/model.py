@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from ..features.neighbours import most_similar
-from ..features.points import Points, plain_points
+from ..ordination.neighbours import most_similar
+from ..ordination.points import Points, plain_points
 from ..sequences.codes import decode, encode
 from ..skipgram.model import KmerModel
 from ..support.errors import examples, require

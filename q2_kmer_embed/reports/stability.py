@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ..learning.stability import Assessment
+from ..evaluation.stability import Assessment
 from . import charts
 from .accuracy import left_out_blocks
 from .figure import Figure

@@ -5,11 +5,11 @@ from itertools import compress
 import numpy as np
 import pandas as pd
 
-from ..features import taxonomy_agreement as agreement
-from ..features.points import plain_points
-from ..features.records import Embedding
-from ..features.taxonomy import split_ranks
-from ..features.taxonomy_agreement import BASELINE, CLUSTER_SCORES, EMBEDDING, IDENTITY
+from ..explanation.taxonomy import split_ranks
+from ..ordination import taxonomy_agreement as agreement
+from ..ordination.points import plain_points
+from ..ordination.taxonomy_agreement import BASELINE, CLUSTER_SCORES, EMBEDDING, IDENTITY
+from ..representations.records import Embedding
 from ..sequences.batch import NamedSequences
 from ..support.errors import examples, require
 from . import charts, maps

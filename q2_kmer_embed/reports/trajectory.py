@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..features.taxonomy import taxon_labels
-from ..learning.attribution import Attribution
+from ..explanation.attribution import Attribution
+from ..explanation.taxonomy import taxon_labels
 from ..sequences.counts import entries
 from ..support.threads import thread_map
 from . import charts
@@ -36,7 +36,7 @@ class _Taxa:
     def of(cls, attribution: Attribution, ranks: pd.DataFrame | None) -> "_Taxa":
         if ranks is None:
             table = attribution.table
-            order = np.argsort(-np.asarray(table.counts.sum(axis=0)).ravel(), kind="stable")
+            order = np.argsort(-table.counts.sum(axis=0), kind="stable")
             ids = np.array(table.sequences.ids, object)[order]
             return cls(np.argsort(order), ids, np.full(len(ids), ""))
         lineages = ranks.loc[:, : main_rank(ranks)]

@@ -8,10 +8,10 @@ from scipy import sparse
 from ..support.errors import examples, require
 
 
-def checked_counts(ids: Sequence[str], table: sparse.spmatrix) -> sparse.csr_matrix:
+def checked_counts(ids: Sequence[str], table: sparse.sparray) -> sparse.csr_array:
     """Refuse a table of samples by features that holds anything but counts."""
     require(min(table.shape), "The table is empty.")
-    counts = sparse.csr_matrix(table, dtype=np.float64)
+    counts = sparse.csr_array(table, dtype=np.float64)
     faults = np.flatnonzero(~(np.isfinite(counts.data) & (counts.data >= 0)))
     rows = np.unique(np.searchsorted(counts.indptr, faults, side="right") - 1)
     require(
@@ -23,11 +23,11 @@ def checked_counts(ids: Sequence[str], table: sparse.spmatrix) -> sparse.csr_mat
     return counts
 
 
-def entries(counts: sparse.csr_matrix, row: int) -> slice:
+def entries(counts: sparse.csr_array, row: int) -> slice:
     """Where a row's entries lie in `counts.data`."""
     return slice(counts.indptr[row], counts.indptr[row + 1])
 
 
-def present_columns(counts: sparse.csr_matrix) -> np.ndarray:
+def present_columns(counts: sparse.csr_array) -> np.ndarray:
     """The features that these samples have."""
     return np.flatnonzero(np.bincount(counts.indices, counts.data))

@@ -54,7 +54,7 @@ def dereplicate(samples: Samples, n_jobs: int = 1) -> TableSamples:
         indices.append([column.setdefault(text, len(column)) for text in counts])
         data.append(np.fromiter(counts.values(), float, len(counts)))
     indptr = np.cumsum([0, *map(len, indices)])
-    table = sparse.csr_matrix(
+    table = sparse.csr_array(
         (np.concatenate(data), np.fromiter(chain(*indices), np.int64), indptr),
         shape=(len(depths), len(column)),
     )

@@ -75,7 +75,7 @@ class TableSamples(Samples):
     """`counts` has samples by features, after subsampling; `depths` has the reads before it."""
 
     sequences: NamedSequences
-    counts: sparse.csr_matrix
+    counts: sparse.csr_array
     depths: np.ndarray
 
     def take(self, rows: Sequence[int] | np.ndarray) -> "TableSamples":
@@ -124,7 +124,7 @@ class TableSamples(Samples):
 def join_table(
     sample_ids: Sequence[str],
     feature_ids: Sequence[str],
-    counts: sparse.spmatrix,
+    counts: sparse.sparray,
     sequences: NamedSequences,
 ) -> TableSamples:
     """Match the features of a table of samples by features with their sequences, by id."""
@@ -145,7 +145,7 @@ def join_table(
         ids=tuple(map(str, sample_ids)),
         sequences=sequences.take(np.array([position[feature_ids[i]] for i in order])),
         counts=counts,
-        depths=np.asarray(counts.sum(axis=1)).ravel(),
+        depths=counts.sum(axis=1),
     )
 
 

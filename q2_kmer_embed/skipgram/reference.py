@@ -53,7 +53,7 @@ def _against_majority(batch: SequenceBatch) -> np.ndarray:
     for chunk in map(batch.take, batch.pieces()):
         found, offsets = scan(chunk, _STRAND_K)
         content = (np.ones(found.size, np.float32), found.view(np.int32), offsets)
-        total, squares = (sparse.csr_matrix(content, (len(chunk), table.size)) @ votes).T
+        total, squares = (sparse.csr_array(content, (len(chunk), table.size)) @ votes).T
         against.append(total > _STRAND_Z * np.sqrt(squares))
     return np.concatenate(against)
 

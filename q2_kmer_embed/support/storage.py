@@ -9,16 +9,15 @@ import json
 import zlib
 from dataclasses import fields, is_dataclass
 from pathlib import Path
-from typing import Any, TypeVar, get_args, get_type_hints
+from typing import Any, get_args, get_type_hints
 
 import numpy as np
 import pandas as pd
 
 from .errors import require
+from .migration import Stored, from_version_1
 
-Record = TypeVar("Record")
-
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 
 
@@ -78,9 +77,10 @@ def _record_classes(hint: Any) -> list[Any]:
     return [found for argument in get_args(hint) for found in _record_classes(argument)]
 
 
-def _unpack(entry: Any, hint: Any, files: dict[str, Path]) -> Any:
+def _read(entry: Any, files: dict[str, Path], version: int) -> Any:
+    """The content with its arrays and tables, and each record as it is in today's version."""
     if isinstance(entry, list):
-        return tuple(x if isinstance(x, str) else _unpack(x, hint, files) for x in entry)
+        return tuple(x if isinstance(x, str) else _read(x, files, version) for x in entry)
     if not isinstance(entry, dict):
         return entry
     if "$array" in entry:
@@ -88,13 +88,24 @@ def _unpack(entry: Any, hint: Any, files: dict[str, Path]) -> Any:
     if "$table" in entry:
         return _unpack_table(entry, files[entry["$table"]])
     if "$dict" in entry:
-        return {key: _unpack(item, hint, files) for key, item in entry["$dict"].items()}
+        return {key: _read(item, files, version) for key, item in entry["$dict"].items()}
+    parts = {key: _read(item, files, version) for key, item in entry.items() if key != "$record"}
+    stored = Stored(entry["$record"], parts)
+    return from_version_1(stored) if version == 1 else stored
+
+
+def _build(value: Any, hint: Any) -> Any:
+    if isinstance(value, tuple):
+        return tuple(x if isinstance(x, str) else _build(x, hint) for x in value)
+    if isinstance(value, dict):
+        return {key: _build(item, hint) for key, item in value.items()}
+    if not isinstance(value, Stored):
+        return value
     allowed = {record.__name__: record for record in _record_classes(hint)}
-    found = entry["$record"]
+    found = value.name
     require(found in allowed, f"It holds a {found} where a {' or '.join(allowed)} belongs.")
     hints = get_type_hints(allowed[found])
-    parts = {key: _unpack(x, hints[key], files) for key, x in entry.items() if key != "$record"}
-    return allowed[found](**parts)
+    return allowed[found](**{key: _build(item, hints[key]) for key, item in value.fields.items()})
 
 
 def save(record: Any, folder: Path) -> None:
@@ -105,7 +116,7 @@ def save(record: Any, folder: Path) -> None:
     (folder / MANIFEST).write_text(json.dumps(manifest, indent=1), encoding="utf-8")
 
 
-def _checked(folder: Path) -> tuple[Any, dict[str, Path]]:
+def _content(folder: Path) -> Any:
     manifest = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))
     version = manifest["format_version"]
     require(
@@ -117,14 +128,13 @@ def _checked(folder: Path) -> tuple[Any, dict[str, Path]]:
     for name, checksum in manifest["crc32"].items():
         require(name in present, f"It is damaged: {name} is missing.")
         require(_checksum(present[name]) == checksum, f"It is damaged: {name} fails its checksum.")
-    return manifest["content"], present
+    return _read(manifest["content"], present, version)
 
 
-def load(record: type[Record], folder: Path) -> Record:
+def load[Record](record: type[Record], folder: Path) -> Record:
     """Read a record back, or raise a ValueError with the reason that it cannot be read."""
     try:
-        content, files = _checked(folder)
-        loaded = _unpack(content, record, files)
+        loaded = _build(_content(folder), record)
         require(isinstance(loaded, record), f"It does not hold a {record.__name__}.")
         return loaded
     except json.JSONDecodeError as error:

@@ -9,10 +9,6 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _worker = threading.local()
 
@@ -32,7 +28,7 @@ def checkpoint() -> None:
         raise CancelledError
 
 
-def thread_map(
+def thread_map[Item, Result](
     function: Callable[[Item], Result], items: Iterable[Item], n_jobs: int
 ) -> Iterator[Result]:
     """Yield `function(item)` in order, with only a few items and results in memory at a time.

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...features.stats import share
+from ...representations.stats import safe_divide
 from ...sequences.codes import canonical
 from ...sequences.samples import TableSamples
 from ...sequences.scan import scan
@@ -29,7 +29,7 @@ _MATE = 0.2
 
 def place_kmers(table: TableSamples, codes: np.ndarray, prevalence: np.ndarray) -> np.ndarray:
     """The position in bases of each long k-mer among these samples' sequences, or -1."""
-    order = np.argsort(-table.counts.getnnz(axis=0), kind="stable")
+    order = np.argsort(-table.counts.count_nonzero(axis=0), kind="stable")
     lengths = table.sequences.batch.lengths[order]
     batch = table.sequences.batch.take(order[np.cumsum(lengths) - lengths < _MOST_BASES])
     scanned, offsets = scan(batch, LONG)
@@ -51,13 +51,13 @@ def place_kmers(table: TableSamples, codes: np.ndarray, prevalence: np.ndarray) 
         heading = direction[sequence]
         placed = np.abs(heading)
         total = np.bincount(kmer, placed * (start[sequence] + heading * along))
-        position = share(total, np.bincount(kmer, placed))
+        position = safe_divide(total, np.bincount(kmer, placed))
         strand = np.sign(np.bincount(kmer, heading * sign))
         votes = trust * sign * strand[kmer]
         direction = np.sign(np.bincount(sequence, votes, len(batch)))
         agreeing = np.maximum(votes * direction[sequence], 0)
         total = np.bincount(sequence, agreeing * (position[kmer] - direction[sequence] * along))
-        start[: total.size] = share(total, np.bincount(sequence, agreeing))
+        start[: total.size] = safe_divide(total, np.bincount(sequence, agreeing))
 
     found = np.where(strand != 0, np.rint(position - position.min()), -1)
     positions = np.append(found, -1)[KmerIndex(distinct, LONG).rows(codes)].astype(np.int32)

@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from ...explanation.attribution import Attribution, share_out
+from ...explanation.terms import Terms
 from ...sequences.batch import SequenceBatch
 from ...sequences.codes import decode, other_strand
 from ...sequences.dereplicate import dereplicate, sequence_id
@@ -15,8 +17,6 @@ from ...sequences.samples import Samples
 from ...sequences.scan import scan
 from ...sequences.tally import KmerIndex, Tally
 from ...support.memory import require_memory
-from ..attribution import Attribution, share_out
-from ..terms import Terms
 from .predict import require_predictable, route_samples
 from .profiles import Profiles, either_strand
 from .records import Kmers, Part, PseudoOtus, SampleEmbedding, SequenceClassifier
@@ -29,10 +29,10 @@ _SPELLING_BASES = 1 << 22
 _BYTES_PER_VALUE = 8
 
 
-def _count_sequences(batch: SequenceBatch, ids: tuple[str, ...]) -> sparse.csr_matrix:
+def _count_sequences(batch: SequenceBatch, ids: tuple[str, ...]) -> sparse.csr_array:
     columns = pd.Index(ids).get_indexer([sequence_id(text) for text in either_strand(batch)])
     rows = np.flatnonzero(columns >= 0)
-    return sparse.csr_matrix((np.ones(rows.size), (rows, columns[rows])), (len(batch), len(ids)))
+    return sparse.csr_array((np.ones(rows.size), (rows, columns[rows])), (len(batch), len(ids)))
 
 
 def _as_they_occur(kmers: Kmers, batch: SequenceBatch) -> list[str]:
@@ -91,7 +91,7 @@ def _terms(
 def _intercept_terms(intercept: np.ndarray) -> Terms:
     """A unit that no sequence has, which puts a transfer model's intercept in the remainder."""
     return Terms(
-        count=lambda batch: sparse.csr_matrix((len(batch), 1)),
+        count=lambda batch: sparse.csr_array((len(batch), 1)),
         values=lambda totals, row: np.ones(1),
         coefficients=intercept[None],
         names=["intercept of the transfer model"],

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..folds import inner_folds
-from ..labels import class_weights
+from ...models.folds import inner_folds
+from ...models.weights import class_weights
 from .members import Member, fit_ridge, fit_sparse, spread
 from .profiles import Profiles
 from .records import LONG, Kmers, LinearModel, Part, TransferSet

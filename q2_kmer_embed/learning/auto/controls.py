@@ -4,16 +4,18 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.ensemble import RandomForestClassifier
 
-from ...features.ico import compute_ico
+from ...evaluation.design import Labels
+from ...evaluation.measures import measure
+from ...models.calibration import softmax
+from ...models.folds import Split, inner_folds
+from ...models.predictions import prediction_table
+from ...models.weights import class_weights
+from ...representations.ico import compute_ico
 from ...sequences.counts import present_columns
 from ...support.threads import checkpoint
-from ..calibration import softmax
-from ..folds import Split, inner_folds
-from ..labels import Labels, class_weights
-from ..metrics import measure
-from ..predictions import prediction_table
 from .blend import RIDGE_FOLDS
 from .members import fit_ridge
 from .profiles import Profiles
@@ -47,6 +49,9 @@ class Controls:
             matrix, offsets = to_log_odds(ridge.held_out, y)
             found[name] = softmax((values[test] - centre) @ ridge.coefficients @ matrix + offsets)
         counts = self._counts[:, present_columns(self._counts[train])]
+        counts = sparse.csr_array(
+            (counts.data, counts.indices.astype("i4"), counts.indptr.astype("i4")), counts.shape
+        )
         training = counts[train].tocsc()
         # Grown in steps for the sake of Ctrl-C, which gives the same trees.
         forest = RandomForestClassifier(warm_start=True, random_state=self._random_state)

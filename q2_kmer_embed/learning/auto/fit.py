@@ -5,16 +5,16 @@ from functools import cache
 
 import numpy as np
 
-from ...features.stats import dropped, kept_rows, sample_stats
+from ...evaluation.design import LabelColumns, Labels
+from ...evaluation.validation import validate
+from ...models.calibration import softmax
+from ...models.predictions import probabilities_of
+from ...representations.stats import dropped, kept_rows, sample_stats
 from ...sequences.samples import Samples, TableSamples
 from ...skipgram.model import KmerModel
 from ...skipgram.packaged import packaged_model
 from ...support.memory import require_memory
 from ...support.threads import thread_count
-from ..calibration import softmax
-from ..labels import LabelColumns, Labels
-from ..predictions import probabilities_of
-from ..validation import validate
 from .blend import Fitted, fit_blend
 from .controls import Controls, comparison_table
 from .predict import linear_scores, probabilities, route

@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg
 
+from ...models.folds import Split
+from ...models.lasso.path import Problem
+from ...models.weights import class_weights
 from ...support.threads import checkpoint, spans
-from ..folds import Split
-from ..labels import class_weights
-from ..lasso.path import Problem
 
 # In units of a sample's mean squared length. Where features outnumber samples, those below
 # `_LEAST_WIDE` change nothing and are beyond single precision.

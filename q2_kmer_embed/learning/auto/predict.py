@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ...features.stats import KEPT, kept_rows
+from ...models.calibration import softmax
+from ...models.predictions import UNASSIGNED, prediction_table
+from ...representations.stats import KEPT, kept_rows
 from ...sequences.samples import Samples
 from ...support.errors import examples, require
 from ...support.threads import spans
-from ..calibration import softmax
-from ..predictions import UNASSIGNED, prediction_table
 from .amplicon import Amplicon, Window
 from .profiles import Profiles, profile
 from .records import BLEND, LinearModel, Representation, SequenceClassifier, TransferSet
@@ -103,20 +103,24 @@ def route_samples(
 ) -> tuple[Profiles, Routes, pd.DataFrame]:
     """The profiles and routes of the samples that are kept, and the stats of all."""
     profiles, stats = profile(samples, n_jobs)
-    profiles = profiles.take(np.flatnonzero(stats["status"] == KEPT))
+    profiles = profiles.take(np.flatnonzero(stats["kmer_status"] == KEPT))
     routes = route(classifier.blend, classifier.transfer, profiles, new_study)
     absent = {"unlike_training": "not judged", "predicted_by": NO_MODEL}
     found = routes.stats.reindex(stats.index).fillna(absent).fillna(0)
-    nothing = (stats["status"] == KEPT) & (found["predicted_by"] == NO_MODEL)
-    status = stats["status"].mask(nothing, _UNRELATED)
-    return profiles, routes, stats.drop(columns="status").join(found).assign(status=status)
+    nothing = (stats["kmer_status"] == KEPT) & (found["predicted_by"] == NO_MODEL)
+    status = stats["kmer_status"].mask(nothing, _UNRELATED)
+    return (
+        profiles,
+        routes,
+        stats.drop(columns="kmer_status").join(found).assign(kmer_status=status),
+    )
 
 
 def require_predictable(stats: pd.DataFrame) -> None:
     """Refuse a cohort in which no sample has a model."""
-    foreign = stats.index[stats["status"] == _UNRELATED]
+    foreign = stats.index[stats["kmer_status"] == _UNRELATED]
     require(
-        foreign.empty or (stats["status"] == KEPT).any(),
+        foreign.empty or (stats["kmer_status"] == KEPT).any(),
         f"These samples (such as {examples(foreign)}) share almost no k-mers with the "
         "training samples, so they are of another marker or of a region that does not overlap "
         "theirs. Train a classifier on sequences that cover this region.",

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ...features.stats import sample_stats, share
+from ...representations.stats import safe_divide, sample_stats
 from ...sequences.batch import NamedSequences, SequenceBatch, reverse_complement
 from ...sequences.dereplicate import sequence_id
 from ...sequences.samples import Samples, TableSamples
@@ -113,7 +113,7 @@ def either_strand(batch: SequenceBatch) -> list[bytes]:
     return [min(text, reverse_complement(text)) for text in batch.texts()]
 
 
-def _common_reads(samples: Samples, n_jobs: int) -> tuple[list[bytes], sparse.csr_matrix]:
+def _common_reads(samples: Samples, n_jobs: int) -> tuple[list[bytes], sparse.csr_array]:
     """Each sample's commonest sequences in a subsample, with counts scaled to its depth."""
     most = samples.max_reads or np.inf
     drawn = replace(samples, max_reads=int(min(most, _READS_DEREPLICATED)))
@@ -135,7 +135,7 @@ def _common_reads(samples: Samples, n_jobs: int) -> tuple[list[bytes], sparse.cs
     texts = [text for counts in found for text in counts]
     values = [count for counts in found for count in counts.values()]
     entries = values, np.arange(len(texts)), np.cumsum([0, *map(len, found)])
-    return texts, sparse.csr_matrix(entries, shape=(len(rows), len(texts)), dtype=float)
+    return texts, sparse.csr_array(entries, shape=(len(rows), len(texts)), dtype=float)
 
 
 def _distinct_sequences(samples: Samples, depths: np.ndarray, n_jobs: int) -> TableSamples:
@@ -148,7 +148,7 @@ def _distinct_sequences(samples: Samples, depths: np.ndarray, n_jobs: int) -> Ta
         ids = [sequence_id(text) for text in texts]
     names, first, columns = np.unique(np.array(ids, "S32"), return_index=True, return_inverse=True)
     entries = counts.data.copy(), columns[counts.indices], counts.indptr.copy()
-    merged = sparse.csr_matrix(entries, shape=(counts.shape[0], names.size))
+    merged = sparse.csr_array(entries, shape=(counts.shape[0], names.size))
     merged.sum_duplicates()
     sequences = NamedSequences(
         tuple(names.astype(str).tolist()), SequenceBatch.of(texts[i] for i in first.tolist())
@@ -164,7 +164,7 @@ def profile(samples: Samples, n_jobs: int) -> tuple[Profiles, pd.DataFrame]:
     profiles = Profiles(
         samples=samples,
         reads=np.minimum(depths, samples.max_reads or np.inf),
-        lengths=share(kmers + (_SHORTEST - 1) * sequences, sequences),
+        lengths=safe_divide(kmers + (_SHORTEST - 1) * sequences, sequences),
         kmers={k: [sketches[k] for _, sketches in results] for k in THINNING},
         table=_distinct_sequences(samples, depths, n_jobs),
     )

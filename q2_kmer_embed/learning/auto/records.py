@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ...features.records import Embedding
-from ...features.space import Space
+from ...evaluation.results import Validation
+from ...representations.records import Embedding
+from ...representations.space import Space
 from ...skipgram.model import KmerModel
 from ...support.errors import require
-from ..validation import Validation
 
 # The k-mer sizes that are used, and of how many k-mers one is kept (see `sketch.py`).
 THINNING = {8: 2, 9: 4, 13: 8}

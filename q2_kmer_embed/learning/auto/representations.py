@@ -7,15 +7,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ...features.embedder import Embedder, plan_space
-from ...features.embedding import sample_vectors
-from ...features.lookup import ModelLookup
-from ...features.pseudo_otus import assign, fit_centroids
+from ...representations.embedder import Embedder, plan_space
+from ...representations.embedding import sample_vectors
+from ...representations.lookup import ModelLookup
+from ...representations.pseudo_otus import assign, fit_centroids
+from ...representations.transforms import align_counts
 from ...sequences.batch import SequenceBatch
 from ...sequences.tally import Tally
 from ...skipgram.model import KmerModel
 from ...skipgram.packaged import packaged_model
-from ..transforms import align_counts
 from .profiles import Profiles
 from .records import (
     THINNING,
@@ -140,7 +140,7 @@ class Representer:
     ) -> Iterator[tuple[Representation, np.ndarray]]:
         """Each representation as these training samples define it, with their values."""
         table, lookup = profiles.table, self.lookup
-        samples_with = table.counts.getnnz(axis=0)
+        samples_with = table.counts.count_nonzero(axis=0)
         ranked = np.argsort(-samples_with, kind="stable")
         common = np.sort(ranked[_recurring(samples_with[ranked])][:MOST_FEATURES])
         chosen: list[Representation] = [_choose_kmers(profiles, k) for k in THINNING]
@@ -149,7 +149,7 @@ class Representer:
             mean, log = (plan_space(lookup.model, pooling=name) for name in ("mean", "log"))
             if ranked.size >= _LEAST_CLUSTERED:
                 rows = np.sort(ranked[:_MOST_CLUSTERED])
-                batch, reads = table.sequences.batch.take(rows), table.counts.sum(axis=0).A1[rows]
+                batch, reads = table.sequences.batch.take(rows), table.counts.sum(axis=0)[rows]
                 centroids = fit_centroids(
                     batch, reads, lookup, mean, None, random_state, self.n_jobs
                 )
@@ -160,12 +160,12 @@ class Representer:
             vectors, _, mean, _ = sample_vectors(profiles.samples, lookup, mean, self.n_jobs)
             yield SampleEmbedding(mean), vectors
 
-    def membership(self, otus: PseudoOtus, batch: SequenceBatch) -> sparse.csr_matrix:
+    def membership(self, otus: PseudoOtus, batch: SequenceBatch) -> sparse.csr_array:
         """Sequences by pseudo-OTUs."""
         assert self.lookup
         embedder = Embedder(self.lookup, otus.centroids.space)
         nearest = assign(batch, embedder, otus.centroids.vectors, self.n_jobs).rows
-        return sparse.csr_matrix((np.ones(nearest.values.size), *nearest), (len(batch), len(otus)))
+        return sparse.csr_array((np.ones(nearest.values.size), *nearest), (len(batch), len(otus)))
 
     def values(self, representation: Representation, profiles: Profiles) -> np.ndarray:
         """A new single-precision matrix of samples by features."""

@@ -43,10 +43,10 @@ def thin(kmers: Ragged, k: int) -> Ragged:
     return Ragged(canonical(kmers.values[places], k), np.searchsorted(places, kmers.offsets))
 
 
-def count_sketch(batch: SequenceBatch, k: int, codes: np.ndarray) -> sparse.csr_matrix:
+def count_sketch(batch: SequenceBatch, k: int, codes: np.ndarray) -> sparse.csr_array:
     """How often each sequence has each of these k-mers of the sketch."""
     found, offsets = thin(scan(batch, k), k)
     columns = KmerIndex(codes, k).rows(found)
     known = np.flatnonzero(columns >= 0)
     entries = np.ones(known.size), columns[known], np.searchsorted(known, offsets)
-    return sparse.csr_matrix(entries, shape=(len(batch), codes.size))
+    return sparse.csr_array(entries, shape=(len(batch), codes.size))

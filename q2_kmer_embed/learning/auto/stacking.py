@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.optimize import nnls
 
-from ..calibration import calibrate
-from ..labels import class_weights
+from ...models.calibration import calibrate
+from ...models.weights import class_weights
 from .members import spread, targets
 
 # The usual shares weigh as much as this many independent samples.

@@ -12,10 +12,10 @@ from functools import cache, partial
 import numpy as np
 import pandas as pd
 
-from ...features.stats import share
+from ...models.folds import inner_folds
+from ...models.weights import class_weights
+from ...representations.stats import safe_divide
 from ...sequences.tally import KmerIndex
-from ..folds import inner_folds
-from ..labels import class_weights
 from .amplicon import Amplicon, Window, place_kmers
 from .members import fit_ridge
 from .profiles import Profiles
@@ -64,12 +64,12 @@ def measure_samples(
     for part in model.parts:
         if isinstance(part.representation, Sequences):
             used = pd.Index(table.sequences.ids).isin(part.representation.ids)
-            used &= table.counts.getnnz(axis=0) >= least
+            used &= table.counts.count_nonzero(axis=0) >= least
     measures = {
         "reads": profiles.reads,
         "read_length": profiles.lengths,
-        "known_kmers": share(known, eligible),
-        "known_sequences": share(table.counts @ used, table.counts @ np.ones(used.size)),
+        "known_kmers": safe_divide(known, eligible),
+        "known_sequences": safe_divide(table.counts @ used, table.counts @ np.ones(used.size)),
         "amplicon_covered": [amplicon.coverage(window) for window in windows],
     }
     return pd.DataFrame(measures), windows

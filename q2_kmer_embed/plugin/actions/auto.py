@@ -1,5 +1,6 @@
 """Classifying samples straight from their sequences."""
 
+import biom
 import pandas as pd
 import qiime2
 from q2_types.sample_data import SampleData
@@ -9,7 +10,6 @@ from ...learning.auto.records import SequenceClassifier
 from ...sequences.source import SequenceSource
 from ...skipgram.model import KmerModel
 from ..fields import DEPTH, MODEL, N_JOBS, POSITIVE, RANDOM_STATE, SAMPLES
-from ..formats.tables import CountTable
 from ..labels import CV, LABELS, OUT_OF_FOLD, REPORT, fit_and_report, label_columns
 from ..registry import Field, method, pipeline
 from ..types import KmerPredictions, KmerSequenceClassifier, KmerStats
@@ -39,7 +39,7 @@ _OUTPUTS = {
 def fit_auto(
     sequences: SequenceSource,
     metadata: qiime2.MetadataColumn,
-    table: CountTable = None,
+    table: biom.Table = None,
     model: KmerModel = None,
     groups: qiime2.MetadataColumn = None,
     cv: int = 5,
@@ -127,7 +127,7 @@ def classify_samples(  # type: ignore[no-untyped-def]
 def predict_samples(
     classifier: SequenceClassifier,
     sequences: SequenceSource,
-    table: CountTable = None,
+    table: biom.Table = None,
     new_study: bool = False,
     min_reads: int = 1,
     max_reads: int | None = None,

@@ -6,8 +6,8 @@ import qiime2
 from q2_types.sample_data import SampleData
 from qiime2.plugin import Bool, List, Metadata, Str, TypeMatch
 
-from ...features import combining
-from ...features.records import Embedding
+from ...representations import combining
+from ...representations.records import Embedding
 from ..fields import EMBEDDINGS
 from ..formats.features import AnyVectors
 from ..labels import LABELS, label_columns

@@ -4,10 +4,10 @@ import pandas as pd
 import qiime2
 from qiime2.plugin import Bool, Choices, Float, List, Range, Str
 
-from ...features.records import FeatureMatrix
-from ...learning.dectico.kernels import KERNELS
-from ...learning.dectico.records import RUNG_SELECTIONS, DecticoSettings
-from ...learning.records import FeatureClassifier
+from ...evaluation.records import FeatureClassifier
+from ...models.dectico.kernels import KERNELS
+from ...models.dectico.records import RUNG_SELECTIONS, DecticoSettings
+from ...representations.records import FeatureMatrix
 from ..fields import FEATURES, N_JOBS, POSITIVE, RANDOM_STATE
 from ..labels import (
     CV,
@@ -91,7 +91,7 @@ def fit_dectico(
     random_state: int = 0,
     n_jobs: int = 1,
 ) -> (FeatureClassifier, pd.DataFrame):
-    from ...learning.dectico.classifier import fit_dectico_classifier
+    from ...evaluation.dectico import fit_dectico_classifier
 
     settings = DecticoSettings(
         tuple(ladder or ()), dynamic, rung_selection, kernel, n_components, cost

@@ -1,13 +1,13 @@
 """Embedding sequences and samples, and denoising the result."""
 
-import numpy as np
+import biom
 import pandas as pd
 from q2_types.feature_data import FeatureData
 from q2_types.feature_table import FeatureTable, Frequency
 from qiime2.plugin import TypeMatch
 
-from ...features.records import Embedding
-from ...features.stats import with_absent
+from ...representations.records import Embedding
+from ...representations.stats import with_absent
 from ...sequences.source import SequenceSource
 from ...skipgram.model import KmerModel
 from ..fields import (
@@ -24,7 +24,6 @@ from ..fields import (
     SAMPLES,
     WEIGHTING,
 )
-from ..formats.tables import CountTable
 from ..registry import Field, method
 from ..types import FEATURE_SEQUENCES, KmerEmbedding, KmerStats
 
@@ -55,14 +54,14 @@ from ..types import FEATURE_SEQUENCES, KmerEmbedding, KmerStats
 )
 def embed_sequences(
     sequences: SequenceSource,
-    table: CountTable = None,
+    table: biom.Table = None,
     model: KmerModel = None,
     reference: Embedding = None,
     smoothing: float | None = None,
     orientation: str | None = None,
     n_jobs: int = 1,
 ) -> (Embedding, pd.DataFrame):
-    from ...features import embedding
+    from ...representations import embedding
     from ..inputs import model_and_space, open_features, open_table
 
     model, space = model_and_space(model, reference, smoothing=smoothing, orientation=orientation)
@@ -70,7 +69,7 @@ def embed_sequences(
     if table is None:
         return embedding.embed_sequences(features, model, space, n_jobs=n_jobs)
     joined = open_table(table, features)
-    abundances = np.asarray(joined.counts.sum(axis=0)).ravel()
+    abundances = joined.counts.sum(axis=0)
     embedded, stats = embedding.embed_sequences(joined.sequences, model, space, abundances, n_jobs)
     return embedded, with_absent(stats, features.ids)
 
@@ -95,7 +94,7 @@ def embed_sequences(
 )
 def embed_samples(
     sequences: SequenceSource,
-    table: CountTable = None,
+    table: biom.Table = None,
     model: KmerModel = None,
     reference: Embedding = None,
     smoothing: float | None = None,
@@ -106,7 +105,7 @@ def embed_samples(
     random_state: int = 0,
     n_jobs: int = 1,
 ) -> (Embedding, pd.DataFrame):
-    from ...features import embedding
+    from ...representations import embedding
     from ..inputs import model_and_space, open_samples
 
     model, space = model_and_space(
@@ -140,6 +139,6 @@ _SAME = TypeMatch(EMBEDDINGS)
     cite=["woloszynek2019"],
 )
 def denoise(embedding: Embedding, n_components: int = 1) -> Embedding:
-    from ...features import denoising
+    from ...representations import denoising
 
     return denoising.denoise(embedding, n_components)

@@ -2,18 +2,18 @@
 
 from functools import partial
 
+import biom
 import pandas as pd
 import qiime2
 from q2_types.feature_data import FeatureData, Taxonomy
 from qiime2.plugin import Bool, List, Str
 
-from ...learning.records import FeatureClassifier
+from ...evaluation.records import FeatureClassifier
 from ...sequences.source import SequenceSource
 from ...skipgram.model import KmerModel
 from ...support.errors import examples, require
 from ..fields import DEPTH, N_JOBS, POSITIVE, RANDOM_STATE, SAMPLES
 from ..formats.any_classifier import AnyClassifier
-from ..formats.tables import CountTable
 from ..labels import LABELS, label_columns
 from ..registry import Field, visualizer
 from ..types import KmerEmbeddingModel, KmerFeatureClassifier, KmerSequenceClassifier
@@ -83,7 +83,7 @@ def explain(
     output_dir: str,
     classifier: AnyClassifier,
     sequences: SequenceSource,
-    table: CountTable = None,
+    table: biom.Table = None,
     model: KmerModel = None,
     taxonomy: pd.Series = None,
     metadata: qiime2.MetadataColumn = None,
@@ -97,9 +97,9 @@ def explain(
     random_state: int = 0,
     n_jobs: int = 1,
 ) -> None:
-    from ...features.taxonomy import require_taxa, split_ranks
+    from ...explanation.lasso_attribution import attribute_lasso, explainable
+    from ...explanation.taxonomy import require_taxa, split_ranks
     from ...learning.auto.attribution import attribute_samples
-    from ...learning.lasso_attribution import attribute_lasso, explainable
     from ...reports.explanation import Truth, write_explanation
     from ...sequences.samples import TableSamples
     from ..inputs import classifier_depth, model_or_packaged, open_samples

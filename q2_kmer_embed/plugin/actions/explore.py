@@ -5,7 +5,7 @@ import qiime2
 from q2_types.feature_data import FeatureData, Taxonomy
 from qiime2.plugin import Bool, Int, List, Metadata, Range, Str
 
-from ...features.records import Embedding, FeatureMatrix
+from ...representations.records import Embedding, FeatureMatrix
 from ...sequences.source import SequenceSource
 from ...skipgram.model import KmerModel
 from ..fields import MODEL, N_JOBS, RANDOM_STATE

@@ -3,8 +3,8 @@
 import pandas as pd
 import qiime2
 
-from ...features.records import FeatureMatrix
-from ...learning.records import FeatureClassifier
+from ...evaluation.records import FeatureClassifier
+from ...representations.records import FeatureMatrix
 from ..fields import FEATURES, N_JOBS, RANDOM_STATE
 from ..labels import (
     CV,
@@ -46,8 +46,8 @@ def fit_lasso(
     random_state: int = 0,
     n_jobs: int = 1,
 ) -> (FeatureClassifier, pd.DataFrame):
-    from ...learning.classifier import fit_classifier
-    from ...learning.lasso.estimator import Lasso
+    from ...evaluation.classifier import fit_classifier
+    from ...models.lasso.estimator import Lasso
 
     columns = label_columns(metadata, groups, missing_samples, keep_spellings)
     learner = Lasso(random_state)

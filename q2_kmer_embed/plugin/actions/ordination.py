@@ -8,10 +8,10 @@ from q2_types.feature_data import FeatureData
 from q2_types.ordination import PCoAResults
 from qiime2.plugin import Choices, Float, Int, Range, Str
 
-from ...features.distances import METRICS, pairwise_distances
-from ...features.points import Points
-from ...features.records import FeatureMatrix
-from ...learning.feature_points import feature_points
+from ...ordination.distances import METRICS, pairwise_distances
+from ...ordination.feature_points import feature_points
+from ...ordination.points import Points
+from ...representations.records import FeatureMatrix
 from ...support.errors import examples, require
 from ...support.progress import progress
 from ..fields import N_JOBS, RANDOM_STATE
@@ -120,7 +120,7 @@ def project(
     random_state: int = 0,
     n_jobs: int = 1,
 ) -> skbio.OrdinationResults:
-    from ...features import projection
+    from ...ordination import projection
 
     points = _every_point(features, transform)
     dimensions = dimensions or (10 if method == "pca" else 3)

@@ -3,8 +3,8 @@
 import pandas as pd
 from q2_types.sample_data import SampleData
 
-from ...features.records import FeatureMatrix
-from ...learning.records import FeatureClassifier
+from ...evaluation.records import FeatureClassifier
+from ...representations.records import FeatureMatrix
 from ..fields import FEATURES
 from ..registry import Field, method
 from ..types import KmerFeatureClassifier, KmerPredictions
@@ -30,6 +30,6 @@ from ..types import KmerFeatureClassifier, KmerPredictions
     },
 )
 def predict(classifier: FeatureClassifier, features: FeatureMatrix) -> pd.DataFrame:
-    from ...learning import classifier as learning
+    from ...evaluation import classifier as learning
 
     return learning.predict(classifier, features)

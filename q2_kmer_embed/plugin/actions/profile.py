@@ -3,7 +3,7 @@
 import biom
 import pandas as pd
 
-from ...features.records import IcoFeatures
+from ...representations.records import IcoFeatures
 from ...sequences.source import SequenceSource
 from ..fields import (
     DEPTH,
@@ -17,7 +17,7 @@ from ..fields import (
     SAMPLES,
     SCALING,
 )
-from ..formats.tables import CountTable, biom_table
+from ..formats.tables import biom_table
 from ..registry import method
 
 
@@ -31,14 +31,14 @@ from ..registry import method
 )
 def count_kmers(
     sequences: SequenceSource,
-    table: CountTable = None,
+    table: biom.Table = None,
     kmer_size: int = 6,
     min_reads: int = 1,
     max_reads: int | None = None,
     random_state: int = 0,
     n_jobs: int = 1,
 ) -> (biom.Table, pd.DataFrame):
-    from ...features import composition
+    from ...representations import composition
     from ..inputs import open_samples
 
     samples = open_samples(sequences, table, min_reads, max_reads, random_state)
@@ -63,7 +63,7 @@ def count_kmers(
 )
 def compute_ico(
     sequences: SequenceSource,
-    table: CountTable = None,
+    table: biom.Table = None,
     kmer_size: int = 6,
     scaling: str = "block",
     min_reads: int = 1,
@@ -71,7 +71,7 @@ def compute_ico(
     random_state: int = 0,
     n_jobs: int = 1,
 ) -> (IcoFeatures, pd.DataFrame):
-    from ...features import ico
+    from ...representations import ico
     from ..inputs import open_samples
 
     samples = open_samples(sequences, table, min_reads, max_reads, random_state)

@@ -6,12 +6,12 @@ from q2_types.feature_data import DNAFASTAFormat, FeatureData, Sequence
 from q2_types.feature_table import FeatureTable, Frequency
 from qiime2.plugin import Int, Range
 
-from ...features.records import Embedding
+from ...representations.records import Embedding
 from ...sequences.source import SequenceSource
 from ...skipgram.model import KmerModel
 from ...support.errors import require
 from ..fields import DEPTH, MODEL, N_JOBS, RANDOM_STATE, SAMPLE_STATS, SAMPLES, WEIGHTING
-from ..formats.tables import CountTable, biom_table
+from ..formats.tables import biom_table
 from ..registry import Field, method
 from ..types import KmerEmbedding, KmerStats
 
@@ -65,7 +65,7 @@ def _representatives(centroids: Embedding) -> DNAFASTAFormat:
 )
 def build_pseudo_otus(
     sequences: SequenceSource,
-    table: CountTable = None,
+    table: biom.Table = None,
     model: KmerModel = None,
     reference: Embedding = None,
     n_clusters: int | None = None,
@@ -76,7 +76,7 @@ def build_pseudo_otus(
     random_state: int = 0,
     n_jobs: int = 1,
 ) -> (biom.Table, Embedding, DNAFASTAFormat, pd.DataFrame, pd.DataFrame):
-    from ...features import pseudo_otus
+    from ...representations import pseudo_otus
     from ..inputs import model_and_space, open_samples
 
     if reference is not None:

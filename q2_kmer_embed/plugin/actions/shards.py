@@ -4,9 +4,9 @@ import biom
 import pandas as pd
 from qiime2.plugin import List
 
-from ...features.records import Embedding, IcoFeatures
-from ...features.shard_records import ShardCounts, ShardProfile
-from ...features.space import IcoSettings
+from ...representations.records import Embedding, IcoFeatures
+from ...representations.shard_records import ShardCounts, ShardProfile
+from ...representations.space import IcoSettings
 from ...sequences.source import SequenceSource
 from ...skipgram.model import KmerModel
 from .. import fields
@@ -60,8 +60,8 @@ def count_shard(
     random_state: int = 0,
     n_jobs: int = 1,
 ) -> ShardCounts:
-    from ...features.embedding import study_counts
-    from ...features.lookup import ModelLookup
+    from ...representations.embedding import study_counts
+    from ...representations.lookup import ModelLookup
     from ..inputs import model_and_space, open_samples
 
     model, space = model_and_space(
@@ -105,7 +105,7 @@ def profile_shard(
     random_state: int = 0,
     n_jobs: int = 1,
 ) -> ShardProfile:
-    from ...features import shards
+    from ...representations import shards
     from ..inputs import model_and_space, open_samples
 
     given = {"smoothing": smoothing, "orientation": orientation, "pooling": pooling}
@@ -125,7 +125,7 @@ def profile_shard(
     outputs=_RESULTS,
 )
 def merge_shards(profiles: ShardProfile) -> (Embedding, biom.Table, IcoFeatures, pd.DataFrame):
-    from ...features import shards
+    from ...representations import shards
 
     embedding, counts, ico, stats = shards.merge_shards(profiles)  # type: ignore[arg-type]
     return embedding, biom_table(counts), ico, stats

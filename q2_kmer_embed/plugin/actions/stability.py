@@ -5,8 +5,8 @@ from dataclasses import replace
 import qiime2
 from qiime2.plugin import Bool, Choices, Float, Int, Range, Str
 
-from ...features.records import FeatureMatrix
-from ...learning.dectico.records import DecticoSettings
+from ...models.dectico.records import DecticoSettings
+from ...representations.records import FeatureMatrix
 from ...support.errors import require
 from ..fields import FEATURES, N_JOBS, RANDOM_STATE
 from ..labels import CV, LABELS, TRANSFORM, label_columns
@@ -79,11 +79,11 @@ def assess_stability(
     random_state: int = 0,
     n_jobs: int = 1,
 ) -> None:
-    from ...learning.classifier import Learner, labelled
-    from ...learning.dectico.classifier import require_feasible
-    from ...learning.dectico.estimator import Dectico
-    from ...learning.lasso.estimator import Lasso
-    from ...learning.stability import Design, assess
+    from ...evaluation.classifier import Learner, labelled
+    from ...evaluation.dectico import require_feasible
+    from ...evaluation.stability import Design, assess
+    from ...models.dectico.estimator import Dectico
+    from ...models.lasso.estimator import Lasso
     from ...reports.stability import write_stability_page
 
     settings = DecticoSettings(

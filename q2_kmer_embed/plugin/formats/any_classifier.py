@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from ...evaluation.records import FeatureClassifier
 from ...learning.auto.records import SequenceClassifier
-from ...learning.records import FeatureClassifier
 from ..record_format import transformer
 from .classifier import KmerFeatureClassifierDirFmt
 from .sequence_classifier import KmerSequenceClassifierDirFmt

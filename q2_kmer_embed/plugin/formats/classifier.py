@@ -1,6 +1,6 @@
 """How a classifier of feature vectors is stored."""
 
-from ...learning.records import FeatureClassifier
+from ...evaluation.records import FeatureClassifier
 from ..record_format import RecordDirFmt, register_record
 from ..types import KmerFeatureClassifier
 

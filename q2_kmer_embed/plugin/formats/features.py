@@ -9,7 +9,7 @@ from q2_types.sample_data import SampleData
 from qiime2 import Metadata
 from qiime2.plugin import ValidationError, model
 
-from ...features.records import Embedding, FeatureMatrix, IcoFeatures
+from ...representations.records import Embedding, FeatureMatrix, IcoFeatures
 from ..record_format import RecordDirFmt, register_record, transformer
 from ..registry import plugin
 from ..types import ICOFeatures, KmerEmbedding

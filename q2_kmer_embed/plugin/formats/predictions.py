@@ -4,7 +4,7 @@ import pandas as pd
 import qiime2
 from q2_types.sample_data import SampleData
 
-from ...learning.predictions import Predictions
+from ...models.predictions import Predictions
 from ..record_format import RecordDirFmt, register_record, transformer
 from ..types import KmerPredictions
 

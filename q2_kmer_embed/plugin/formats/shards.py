@@ -1,6 +1,6 @@
 """The stored formats of the shards of `profile-reads`."""
 
-from ...features.shard_records import ShardCounts, ShardProfile
+from ...representations.shard_records import ShardCounts, ShardProfile
 from ..record_format import RecordDirFmt, register_record
 from ..types import KmerShardCounts, KmerShardProfile
 

@@ -5,7 +5,7 @@ from q2_types.feature_data import FeatureData
 from q2_types.sample_data import SampleData
 from qiime2 import Metadata
 
-from ...features.stats import Stats
+from ...representations.stats import Stats
 from ..record_format import RecordDirFmt, register_record, transformer
 from ..types import KmerStats
 

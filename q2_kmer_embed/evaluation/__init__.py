@@ -1,0 +1,1 @@
+"""The design of a study, its splits, and the measures, controls and tests of accuracy."""

@@ -1,0 +1,47 @@
+"""A classifier of feature vectors, as it is stored."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..models.dectico.records import DecticoFit
+from ..models.lasso.records import LassoFit
+from ..representations.space import Origin
+from ..representations.transforms import TRANSFORMS
+from ..support.errors import require
+from .results import Validation
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureClassifier:
+    """A fitted model, what it needs of new features, and its validation.
+
+    `names` are the model's columns. `origin` is the space or the ICO settings of the training
+    features; a table of counts has none, and has a `transform` instead. `fit` is each training
+    sample's fit to the k-mer model, where there is one.
+    """
+
+    model: LassoFit | DecticoFit
+    names: tuple[str, ...]
+    origin: Origin
+    transform: str | None
+    validation: Validation
+    fit: np.ndarray | None = None
+
+    def __post_init__(self) -> None:
+        require(
+            self.model.n_features == len(self.names) == len(set(self.names)),
+            "Each feature of the model needs a name of its own.",
+        )
+        require(
+            self.model.n_classes == len(self.classes),
+            "The model and its validation must have the same classes.",
+        )
+        require(
+            self.transform in (TRANSFORMS if self.origin is None else (None,)),
+            "A table of counts needs a known transform, and other features have none.",
+        )
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self.validation.classes

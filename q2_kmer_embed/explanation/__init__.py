@@ -1,0 +1,1 @@
+"""Attribution of predictions to sequences, and taxonomies."""

@@ -1,1 +1,0 @@
-"""Numeric features of sequences and samples."""

@@ -1,0 +1,1 @@
+"""The learners, which know nothing of how they are validated."""

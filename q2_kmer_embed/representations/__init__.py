@@ -1,0 +1,1 @@
+"""Representations: the features of sequences and samples."""

@@ -1,0 +1,92 @@
+"""A model in a space, which turns k-mers into vectors (Woloszynek et al. 2019, equation 2)."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..sequences.batch import SequenceBatch
+from ..sequences.scan import Ragged
+from ..skipgram.model import KmerModel
+from ..support.errors import require
+from .lookup import KNOWN, ModelLookup, VocabularyRows
+from .space import Space
+from .stats import safe_divide
+from .vector_sums import vector_sums
+
+DEFAULTS = {"smoothing": 1e-5, "pooling": "mean", "orientation": "auto", "max_reads": None}
+
+
+def plan_space(model: KmerModel, reference: Space | None = None, **given: Any) -> Space:
+    """The reference's space, or a new one that has yet to get its frequencies.
+
+    A setting that is None takes the reference's value, or else the default.
+    """
+    given = {name: value for name, value in given.items() if value is not None}
+    if reference is None:
+        components = np.empty((0, model.dimensions))
+        settings = {**DEFAULTS, **given}
+        return Space(model.fingerprint, frequencies=np.empty(0), components=components, **settings)
+    require(
+        reference.model == model.fingerprint,
+        f"The reference was made with another model (fingerprint {reference.model}, not "
+        f"{model.fingerprint}). Pass the model that made it, or none if that was the packaged one.",
+    )
+    require(
+        reference.components.shape[1] == model.dimensions
+        and reference.frequencies.size == (reference.pooling == "mean") * model.codes.size,
+        "The reference is damaged: its space does not have the size of its model.",
+    )
+    for name, value in given.items():
+        require(
+            getattr(reference, name) == value,
+            f"{name}={value} conflicts with the reference, which has "
+            f"{name}={getattr(reference, name)}. Leave {name} out to use the reference's value.",
+        )
+    return reference
+
+
+def needs_frequencies(space: Space) -> bool:
+    return space.pooling == "mean" and not space.frequencies.size
+
+
+def with_frequencies(space: Space, counts: np.ndarray) -> Space:
+    """Complete a space with the counts of the vocabulary's k-mers in the data."""
+    return replace(space, frequencies=safe_divide(counts, counts.sum()))
+
+
+class Embedder:
+    """Vectors before denoising, in double precision; `finish` denoises them for storage."""
+
+    def __init__(self, lookup: ModelLookup, space: Space) -> None:
+        self.lookup, self.space = lookup, space
+        self._vectors = np.ascontiguousarray(lookup.model.vectors, np.float32)
+        self._weights = space.weights.astype(np.float32)
+
+    def sequences(self, batch: SequenceBatch) -> tuple[np.ndarray, np.ndarray]:
+        """Each sequence's vector, zero if it has no k-mer in the vocabulary, and its measures."""
+        looked = self.lookup.rows(batch)
+        if self.space.pooling == "mean":
+            return self.means(looked), looked.measures
+        counts = self.lookup.counts(batch)
+        counts.sum_duplicates()
+        counts = counts.log1p()
+        sums = vector_sums(Ragged(counts.indices, counts.indptr), counts.data, self._vectors)
+        return safe_divide(sums, counts.sum(axis=1)[:, None]), looked.measures
+
+    def means(self, looked: VocabularyRows) -> np.ndarray:
+        """Equation 2 for sequences that were looked up already."""
+        sums = vector_sums(looked.rows, self._weights.take(looked.rows.values), self._vectors)
+        sums /= np.maximum(looked.measures[:, [KNOWN]], 1)
+        return sums
+
+    def pooled(self, rows: np.ndarray, counts: np.ndarray) -> np.ndarray:
+        """The vector of a pool that has the vocabulary's k-mers `rows` this often."""
+        if self.space.pooling == "log":
+            weights = safe_divide(logs := np.log1p(counts), logs.sum())
+        else:
+            weights = safe_divide(counts, counts.sum()) * self._weights[rows]
+        return vector_sums(Ragged(rows, np.array([0, rows.size])), weights, self._vectors)[0]
+
+    def finish(self, vectors: np.ndarray) -> np.ndarray:
+        return self.space.denoise(vectors).astype(np.float32)

@@ -1,0 +1,105 @@
+"""Feature vectors with their ids: embeddings, ICO features, and the matrix that learners take."""
+
+from dataclasses import dataclass, field
+from itertools import compress
+
+import numpy as np
+from scipy import sparse
+
+from ..sequences.counts import checked_counts
+from ..support.errors import require
+from .ico_layout import ico_names, ico_width
+from .space import IcoSettings, Origin, Space
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureMatrix:
+    """Any features, with a row for each id.
+
+    `values` is sparse (CSR) for a table of counts, whose `origin` is None. `fit` is each row's
+    fit to the model, where there is one, and `dropped` says why an input id has no row.
+    """
+
+    ids: tuple[str, ...]
+    names: tuple[str, ...]
+    values: np.ndarray | sparse.csr_array
+    origin: Origin = None
+    fit: np.ndarray | None = None
+    dropped: dict[str, str] = field(default_factory=dict)
+
+
+def count_matrix(
+    ids: tuple[str, ...], names: tuple[str, ...], counts: sparse.sparray
+) -> FeatureMatrix:
+    """A table of samples by features as a learner's input; samples without counts are dropped."""
+    counts = checked_counts(ids, counts)
+    filled = counts.sum(axis=1) > 0
+    require(filled.any(), "Every count in the table is zero.")
+    empty = dict.fromkeys(compress(ids, ~filled), "no reads")
+    return FeatureMatrix(tuple(compress(ids, filled)), names, counts[filled], dropped=empty)
+
+
+def _check_rows(ids: tuple[str, ...], vectors: np.ndarray, width: int) -> None:
+    require(ids and len(set(ids)) == len(ids), "There must be at least one id, and none twice.")
+    require(
+        vectors.shape == (len(ids), width)
+        and vectors.dtype == np.float32
+        and np.isfinite(vectors).all(),
+        f"There must be one vector of {width} finite numbers for each id.",
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Embedding:
+    """A vector for each sequence or sample, and the number of k-mers that it stands for.
+
+    The centroids of pseudo-OTUs also carry a real sequence each, in `representatives`.
+    """
+
+    ids: tuple[str, ...]
+    vectors: np.ndarray
+    kmer_counts: np.ndarray
+    space: Space
+    fit: np.ndarray | None = None
+    dropped: dict[str, str] = field(default_factory=dict)
+    representatives: tuple[str, ...] | None = None
+
+    def __post_init__(self) -> None:
+        _check_rows(self.ids, self.vectors, self.space.components.shape[1])
+        require(
+            self.kmer_counts.shape == (len(self.ids),) and np.all(self.kmer_counts > 0),
+            "There must be one positive k-mer count for each id.",
+        )
+        require(
+            all(x is None or len(x) == len(self.ids) for x in (self.fit, self.representatives)),
+            "There must be one fit to the model, and one representative, for each id or for none.",
+        )
+
+    @property
+    def origin(self) -> Space:
+        return self.space
+
+    def matrix(self) -> FeatureMatrix:
+        names = tuple(f"dim_{i + 1}" for i in range(self.vectors.shape[1]))
+        return FeatureMatrix(self.ids, names, self.vectors, self.space, self.fit, self.dropped)
+
+
+@dataclass(frozen=True, eq=False)
+class IcoFeatures:
+    """An ICO vector for each sample."""
+
+    ids: tuple[str, ...]
+    vectors: np.ndarray
+    settings: IcoSettings
+    dropped: dict[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        _check_rows(self.ids, self.vectors, ico_width(self.settings.kmer_size))
+
+    @property
+    def origin(self) -> IcoSettings:
+        return self.settings
+
+    def matrix(self) -> FeatureMatrix:
+        names = ico_names(self.settings.kmer_size)
+        return FeatureMatrix(self.ids, names, self.vectors, self.settings, None, self.dropped)

@@ -1,0 +1,138 @@
+"""Profiling a study in shards, with the result of a single run.
+
+The embedding's weights need the whole study's k-mer frequencies, so a first round counts them.
+The second round reads each shard once for all three results.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..sequences.batch import SequenceBatch
+from ..sequences.samples import Samples, Total
+from ..sequences.scan import scan, scan_with_tails
+from ..skipgram.model import KmerModel
+from ..support.errors import require
+from .composition import CompositionTotal, kmer_matrix
+from .embedder import Embedder, needs_frequencies, with_frequencies
+from .embedding import VocabularyTotal, kept_embedding
+from .ico import IcoTotal, kept_ico, require_room_for_ico
+from .ico_layout import ico_width
+from .lookup import KMERS, KNOWN, N_MEASURES, ModelLookup, check_fit
+from .records import Embedding, FeatureMatrix, IcoFeatures
+from .shard_records import ShardCounts, ShardProfile, check_complete
+from .space import IcoSettings, Origin, Space, differences
+from .stats import sample_stats
+
+
+def _require_alike(first: Origin, others: Sequence[Origin]) -> None:
+    for other in others:
+        found = differences(first, other)
+        require(not found, f"The shards differ in {', '.join(found)}. Run them with one setting.")
+
+
+def study_space(space: Space, counted: Sequence[ShardCounts]) -> Space:
+    """The space with the frequencies of all shards together, if it has none yet."""
+    if not needs_frequencies(space):
+        return space
+    require(counted, "Pass the results of `count-shard` as `counts`, or a `reference`.")
+    check_complete(counted)
+    _require_alike(space, [part.space for part in counted])
+    return with_frequencies(space, np.sum([part.counts for part in counted], axis=0))
+
+
+class _Together:
+    def __init__(self, *totals: Total) -> None:
+        self._totals = totals
+
+    def add(self, prepared: tuple, rows: np.ndarray | slice, weights: np.ndarray) -> None:
+        for total, part in zip(self._totals, prepared, strict=True):
+            total.add(part, rows, weights)
+
+    def result(self) -> list:
+        return [total.result() for total in self._totals]
+
+
+def profile_shard(
+    samples: Samples,
+    place: tuple[int, int],
+    model: KmerModel,
+    space: Space,
+    kmer_size: int,
+    settings: IcoSettings,
+    n_jobs: int,
+) -> ShardProfile:
+    """The features of the samples of shard `place[0]` of `place[1]`."""
+    n, lookup = len(samples.ids), ModelLookup(model, space.orientation)
+    require_room_for_ico(n, settings.kmer_size)
+    embedder = Embedder(lookup, space)
+
+    def prepare(batch: SequenceBatch) -> tuple:
+        for_ico = scan_with_tails(batch, settings.kmer_size)
+        kmers = for_ico[0] if kmer_size == settings.kmer_size else scan(batch, kmer_size)
+        return lookup.rows(batch), kmers, for_ico
+
+    def new_total() -> _Together:
+        parts = VocabularyTotal(model.codes.size), CompositionTotal(kmer_size), IcoTotal(settings)
+        return _Together(*parts)
+
+    vectors, measures = np.empty((n, model.dimensions), np.float32), np.empty((n, N_MEASURES))
+    ico, (depths, ico_kmers) = (
+        np.empty((n, ico_width(settings.kmer_size)), np.float32),
+        np.empty((2, n)),
+    )
+    codes, counts = [np.empty(0, np.uint32)], [np.empty(0)]
+    for row, total in enumerate(samples.totals(prepare, new_total, n_jobs, "Profiling")):
+        depths[row], ((measures[row], known), counted, (ico_kmers[row], ico[row])) = total
+        vectors[row] = embedder.finish(embedder.pooled(*known))
+        codes.append(counted[0])
+        counts.append(counted[1])
+
+    def stats(kmers: Any) -> pd.DataFrame:
+        return sample_stats(samples.ids, depths, kmers, samples.min_reads)
+
+    described = lookup.describe(stats(measures[:, KMERS]), measures).assign(
+        kmer_table_status=stats([part.sum() for part in counts[1:]])["kmer_status"],
+        ico_status=stats(ico_kmers)["kmer_status"],
+    )
+    table = np.concatenate(codes), np.concatenate(counts), np.cumsum(list(map(len, codes)))
+    return ShardProfile(
+        *place, described, space, vectors, measures, kmer_size, *table, settings, ico
+    )
+
+
+def merge_shards(
+    shards: Sequence[ShardProfile],
+) -> tuple[Embedding, FeatureMatrix, IcoFeatures, pd.DataFrame]:
+    check_complete(shards)
+    first = shards[0]
+    _require_alike(first.space, [part.space for part in shards])
+    _require_alike(first.ico_settings, [part.ico_settings for part in shards])
+    require(len({part.kmer_size for part in shards}) == 1, "The shards differ in kmer_size.")
+    stats = pd.concat([part.stats for part in shards if len(part.stats)])
+    require(stats.index.is_unique, "The shards share samples, so they are not of one study.")
+    order = stats.index.argsort()
+    stats = stats.iloc[order]
+    require_room_for_ico(len(stats), first.ico_settings.kmer_size)
+
+    def rows(name: str) -> np.ndarray:
+        return np.concatenate([getattr(part, name) for part in shards])[order]
+
+    def status(column: str) -> pd.DataFrame:
+        return stats[column].to_frame("kmer_status")
+
+    counted = [
+        (part.codes[start:end], part.counts[start:end])
+        for part in shards
+        for start, end in zip(part.offsets[:-1], part.offsets[1:], strict=True)
+    ]
+    measures = rows("measures")
+    check_fit(measures)
+    return (
+        kept_embedding(rows("vectors"), measures[:, KNOWN], first.space, stats),
+        kmer_matrix([counted[row] for row in order], first.kmer_size, status("kmer_table_status")),
+        kept_ico(rows("ico"), first.ico_settings, status("ico_status")),
+        stats,
+    )
