@@ -8,7 +8,6 @@ import pytest
 from scipy import sparse, stats
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.metrics.pairwise import pairwise_kernels, rbf_kernel
-from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import KernelCenterer, StandardScaler, scale
 from sklearn.svm import SVC
@@ -17,9 +16,9 @@ from q2_kmer_embed.evaluation.classifier import predict
 from q2_kmer_embed.evaluation.dectico import fit_dectico_classifier, require_feasible
 from q2_kmer_embed.evaluation.design import LabelColumns
 from q2_kmer_embed.evaluation.measures import balanced_accuracy
-from q2_kmer_embed.models.dectico.estimator import Dectico, held_out_scores, smallest_best
+from q2_kmer_embed.models.dectico.estimator import DectICO, held_out_scores, smallest_best
 from q2_kmer_embed.models.dectico.kernels import KERNELS
-from q2_kmer_embed.models.dectico.kpls import kernel_pls
+from q2_kmer_embed.models.dectico.kpls import kernel_pls, vip_projection
 from q2_kmer_embed.models.dectico.ladder import descend, rung_sizes, standardise
 from q2_kmer_embed.models.dectico.leave_one_out import leave_one_out
 from q2_kmer_embed.models.dectico.records import DecticoSettings
@@ -137,7 +136,7 @@ def pairwise_decisions(svm, values):
 @pytest.mark.parametrize("sizes", [(10, 25), (6, 9, 12, 15)])
 def test_stored_svm_decides_as_scikit_learn_does(rng, sizes):
     values, y = planted(rng, sizes, shift=1)
-    model = Dectico(DecticoSettings((30,), cost=3)).fit(values, y).model_
+    model = DectICO((30,), cost=3).fit(values, y).model_
     svm = SVC(C=3, class_weight="balanced", decision_function_shape="ovo")
     peer = make_pipeline(StandardScaler(), svm).fit(values[:, model.selected], y)
     new = (values + rng.normal(size=values.shape) * values.std(axis=0))[:, model.selected]
@@ -150,7 +149,7 @@ def test_one_wild_feature_sways_neither_inner_folds_nor_the_stored_model(rng):
     values, y = planted(rng, n_features=8, shift=4)
     train, test = np.arange(4, 36), np.r_[:4, 36:40]
     values[test, 7] = 1e9
-    model = Dectico(DecticoSettings((8,))).fit(values[train], y[train]).model_
+    model = DectICO((8,)).fit(values[train], y[train]).model_
     inner = held_out_scores(values, y, (train, test), [8], DEFAULTS)[0]
     stored = model.svm.decisions(values[np.ix_(test, model.selected)])
     np.testing.assert_allclose(inner[:, :1], stored, atol=1e-3)
@@ -267,10 +266,13 @@ def test_the_smallest_and_dullest_studies_give_probabilities(values, kernel):
     assert "2 folds, not 5" in classifier.validation.notes[0]
 
 
-def test_the_estimator_works_within_scikit_learn(rng):
-    values, y = planted(rng)
-    names = np.array(["gut", "skin"])[y]
-    assert cross_val_score(Dectico(DecticoSettings((6,))), values, names, cv=2).mean() > 0.9
+def test_a_weight_of_two_ranks_as_a_repeated_sample(rng):
+    values, y = planted(rng, (8, 10, 7), 40)
+    z, times = scale(values.astype(float)), rng.integers(1, 4, len(y))
+    repeated = z.repeat(times, axis=0)
+    weighted = vip_projection(z @ z.T, y, "linear", 5, times) @ z
+    plain = vip_projection(repeated @ repeated.T, y.repeat(times), "linear", 5, None) @ repeated
+    np.testing.assert_allclose(np.abs(weighted), np.abs(plain), atol=1e-8)
 
 
 @pytest.mark.parametrize(
@@ -294,7 +296,7 @@ def test_too_many_samples_for_a_kernel_are_refused():
 
 
 def test_damaged_models_are_refused(rng):
-    model = Dectico(DecticoSettings((6,))).fit(*planted(rng)).model_
+    model = DectICO((6,)).fit(*planted(rng)).model_
     for record, damage in [
         (model, {"selected": model.selected + 120}),
         (model, {"vip": model.vip[1:]}),

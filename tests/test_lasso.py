@@ -1,6 +1,9 @@
 """The lasso's solver against scikit-learn and the conditions for a minimum."""
 
+from dataclasses import replace
+
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.optimize import Bounds, minimize
 from scipy.special import log_softmax
@@ -10,6 +13,7 @@ from q2_kmer_embed.models.folds import inner_folds
 from q2_kmer_embed.models.lasso.estimator import TOLERANCE, Lasso, penalty_path
 from q2_kmer_embed.models.lasso.path import Problem
 from q2_kmer_embed.models.weights import class_weights
+from q2_kmer_embed.reports.lasso import lasso_sections
 
 
 def study(rng, n, p, n_classes, kind="plain"):
@@ -72,7 +76,10 @@ def test_the_chosen_model_is_scikit_learns(rng, n_classes):
     learner = Lasso().fit(values, y)
     model, z = learner.model_, standardised(values, y)[0]
     penalty = model.path["penalty"][model.chosen]
-    options = {"penalty": "elasticnet", "l1_ratio": 1, "solver": "saga", "max_iter": 10_000}
+    options = {"l1_ratio": 1, "solver": "saga", "max_iter": 10_000}
+    # Older versions of scikit-learn read `l1_ratio` only under this penalty.
+    if "penalty" in LogisticRegression().get_params():
+        options["penalty"] = "elasticnet"
     peer = LogisticRegression(C=1 / penalty / 120, tol=1e-8, **options)
     peer.fit(z, y, sample_weight=120 * class_weights(y))
     np.testing.assert_allclose(learner.predict_proba(values), peer.predict_proba(z), atol=1e-3)
@@ -91,13 +98,16 @@ def test_the_deviance_comes_from_models_that_never_saw_the_held_out_samples(rng)
     values, y = study(rng, 60, 30, 3)
     groups = np.arange(60) // 3
     model = Lasso(random_state=4).fit(values, y, groups).model_
-    penalties, losses = model.path["penalty"].to_numpy()[:30], np.zeros(60)
+    penalties = model.path["penalty"].to_numpy()[:30]
+    losses, right = np.zeros((2, 60))
     for train, test in inner_folds(y, groups, 10, 4):
         alone = Problem(values[train].T, y[train], np.arange(len(train)))
         *_, part = alone.follow(penalties, 1e-9)
         scores = values[test][:, part.features] @ part.coefficients[-1].T + part.intercepts[-1]
         losses[test] = -2 * log_softmax(scores, axis=1)[np.arange(len(test)), y[test]]
+        right[test] = scores.argmax(axis=1) == y[test]
     assert model.path["deviance"][29] == pytest.approx(class_weights(y) @ losses, rel=2e-3)
+    assert model.path["balanced_accuracy"][29] == pytest.approx(class_weights(y) @ right)
     assert model.chosen == model.path["deviance"].idxmin()
 
 
@@ -120,3 +130,28 @@ def test_tiny_and_degenerate_studies_give_probabilities(rng):
         values = rng.integers(0, 2, (len(y), rng.integers(1, 9))).astype(np.float32)
         probabilities = Lasso().fit(values, y).predict_proba(values)
         np.testing.assert_allclose(probabilities.sum(axis=1), 1)
+
+
+def test_a_cap_takes_the_best_penalty_that_keeps_within_it(rng):
+    values, y = study(rng, 150, 40, 5)
+    free, capped = (Lasso(max_features=cap).fit(values, y).model_ for cap in (None, 5))
+    assert capped.selected.tolist() == list(range(5)) and len(free.selected) > 5
+    within = capped.path[capped.path["features"] <= 5]
+    assert capped.chosen == within["deviance"].idxmin()
+
+
+def test_the_report_lists_the_panel_and_draws_a_path_without_accuracy(rng):
+    model = Lasso(max_features=3).fit(*study(rng, 90, 10, 3, "separable")).model_
+    model = replace(model, times_chosen=np.array([5, 4, 2]), n_folds=5)
+    names, taxa = [f"f{i}" for i in range(10)], pd.DataFrame({"taxon": ["Dorea"]}, ["f1"])
+
+    def titled(model):
+        [section] = lasso_sections(model, names, list("abc"), taxa)
+        return {getattr(block, "title", ""): block for block in section.blocks}
+
+    panel = titled(model)["Panel"].data.sort_index()
+    assert panel["favours"].tolist() == list("abc")
+    assert panel["folds of 5"].tolist() == [5, 4, 2]
+    assert panel["taxon"].dropna().to_dict() == {"f1": "Dorea"}
+    stored = replace(model, path=model.path.drop(columns="balanced_accuracy"))
+    assert titled(model).keys() - titled(stored).keys() == {"Accuracy by the size of the panel"}

@@ -45,7 +45,7 @@ class Calibration:
 def calibrate(scores: np.ndarray, y: np.ndarray) -> Calibration:
     """Fit to the scores that samples got while they were held out, with classes weighted equally.
 
-    This is Platt scaling for any number of classes. As there, a class of n samples is trusted to
+    This is Platt scaling for any number of classes. As there, a class of n samples has the target
     (n + 1) / (n + 2), which keeps the slope finite when the scores separate the classes. A standard
     normal prior keeps the offsets of a small study near 0.
     """
@@ -56,20 +56,23 @@ def calibrate(scores: np.ndarray, y: np.ndarray) -> Calibration:
     n_classes, n_effective = scores.shape[1], 1 / np.sum(weights**2)
     scores = scores - scores.mean(axis=1, keepdims=True)
     centre = weights @ scores
-    spread = np.sqrt(weights @ np.mean(scores**2, axis=1)) or 1.0
-    standard = (scores - centre) / spread
-    doubt = 1 / (n_effective / n_classes + 2)
-    targets = np.where(np.eye(n_classes, dtype=bool)[y], 1 - doubt, doubt / (n_classes - 1))
+    scale = np.sqrt(weights @ np.mean(scores**2, axis=1)) or 1.0
+    standard = (scores - centre) / scale
+    smoothing = 1 / (n_effective / n_classes + 2)
+    truth = np.eye(n_classes, dtype=bool)[y]
+    targets = np.where(truth, 1 - smoothing, smoothing / (n_classes - 1))
 
     def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
         slope, offsets = point[0], point[1:]
         log_p = log_softmax(slope * standard + offsets, axis=1)
         errors = weights[:, None] * (np.exp(log_p) - targets)
-        value = offsets @ offsets / (2 * n_effective) - weights @ np.sum(targets * log_p, axis=1)
-        return value, np.r_[np.sum(errors * standard), errors.sum(axis=0) + offsets / n_effective]
+        cross_entropy = -weights @ np.sum(targets * log_p, axis=1)
+        prior = offsets @ offsets / (2 * n_effective)
+        gradient = np.r_[np.sum(errors * standard), errors.sum(axis=0) + offsets / n_effective]
+        return cross_entropy + prior, gradient
 
     start = np.r_[1.0, np.zeros(n_classes)]
     bounds = [(_LEAST_SLOPE, None)] + [(None, None)] * n_classes
     best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-12).x
-    slope = float(best[0] / spread)
+    slope = float(best[0] / scale)
     return Calibration(slope, best[1:] - slope * centre)

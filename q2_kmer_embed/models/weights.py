@@ -80,7 +80,8 @@ def offset_matrix(y: np.ndarray, study: np.ndarray, train: np.ndarray | None = N
 
     An offset is the study's class-balanced mean, less the training studies' common mean. For a
     study that lacks a class, the effects of the classes that it has are taken out of its mean.
-    Those are fitted within studies, so no difference between studies passes for one of classes.
+    Those are fitted within studies, so no difference between studies passes for one of classes,
+    and such a study has no part in the common mean.
 
     Only the rows `train` (by default all) are read, except for a study with no sample among them,
     whose offset is from its own samples.
@@ -101,7 +102,7 @@ def offset_matrix(y: np.ndarray, study: np.ndarray, train: np.ndarray | None = N
     effects = np.linalg.pinv(weighted @ contrasts, _ROUNDING, hermitian=True) @ weighted
     matrix[:, train] -= class_mix @ effects
 
-    study_weights = np.bincount(study[train], sample_weights(y[train], study[train]), len(sizes))
+    study_weights = np.bincount(study[train], scoring_weights(y[train], study[train]), len(sizes))
     return matrix - study_weights @ matrix
 
 

@@ -5,12 +5,12 @@ from itertools import islice
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassifierMixin
 
 from ...support.threads import thread_map
 from ..calibration import calibrate
 from ..folds import Split, inner_folds
-from ..weights import class_weights
+from ..matrix_classifier import MatrixClassifier
+from ..weights import centre_studies, scoring_weights
 from .kernels import rbf_width
 from .ladder import descend, rung_sizes, standardise
 from .leave_one_out import leave_one_out
@@ -21,38 +21,57 @@ from .svm import fit_svm
 INNER_FOLDS = 5
 
 
+def _z_scores(
+    values: np.ndarray, y: np.ndarray, study: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """`standardise` on all samples, once their studies are centred."""
+    return standardise(centre_studies(values, y, study), np.arange(len(y)), len(y))
+
+
 def held_out_scores(
-    values: np.ndarray, y: np.ndarray, split: Split, sizes: Sequence[int], settings: DecticoSettings
+    values: np.ndarray,
+    y: np.ndarray,
+    split: Split,
+    sizes: Sequence[int],
+    settings: DecticoSettings,
+    study: np.ndarray | None = None,
 ) -> np.ndarray:
     """Run a ladder on the training rows, and score the others: rungs by samples by classes."""
     train, n = split[0], len(split[0])
+    z = standardise(centre_studies(values, y, study, train), np.concatenate(split), n)[0]
+    train_study = None if study is None else study[train]
+    rungs = descend(z, y[train], sizes, settings, train_study)
+    # The ladder can then free the top rung as it leaves it.
+    del z
     scores = []
-    for rung in descend(
-        standardise(values, np.concatenate(split), n)[0], y[train], sizes, settings
-    ):
+    for rung in rungs:
         similarity = rung.similarity(n)
-        coefficients, intercepts = fit_svm(similarity[:n], y[train], settings.cost)
+        coefficients, intercepts = fit_svm(similarity[:n], y[train], settings.cost, train_study)
         scores.append(class_scores(similarity[n:] @ coefficients + intercepts, y.max() + 1))
     return np.array(scores)
 
 
 def leave_one_out_accuracy(
-    values: np.ndarray, y: np.ndarray, settings: DecticoSettings, n_jobs: int
+    values: np.ndarray,
+    y: np.ndarray,
+    settings: DecticoSettings,
+    n_jobs: int,
+    study: np.ndarray | None = None,
 ) -> np.ndarray:
     """The paper's score for each rung. The features are chosen on all samples, so it flatters."""
-    n, sizes = len(y), rung_sizes(values.shape[1], settings.ladder)
-    rungs = descend(standardise(values, np.arange(n), n)[0], y, sizes, settings)
+    sizes = rung_sizes(values.shape[1], settings.ladder)
+    rungs = descend(_z_scores(values, y, study)[0], y, sizes, settings, study)
 
     def score(similarity: np.ndarray) -> np.ndarray:
-        return class_scores(leave_one_out(similarity, y, settings.cost), y.max() + 1)
+        return class_scores(leave_one_out(similarity, y, settings.cost, study), y.max() + 1)
 
-    scores = thread_map(score, (rung.similarity(n) for rung in rungs), n_jobs)
-    return _balanced_accuracy(np.array(list(scores)), y)
+    scores = thread_map(score, (rung.similarity(len(y)) for rung in rungs), n_jobs)
+    return _balanced_accuracy(np.array(list(scores)), y, study)
 
 
-def _balanced_accuracy(scores: np.ndarray, y: np.ndarray) -> np.ndarray:
+def _balanced_accuracy(scores: np.ndarray, y: np.ndarray, study: np.ndarray | None) -> np.ndarray:
     # Rounded, so that rungs with equal scores compare as equal.
-    return np.round((scores.argmax(axis=-1) == y) @ class_weights(y), 12)
+    return np.round((scores.argmax(axis=-1) == y) @ scoring_weights(y, study), 12)
 
 
 def smallest_best(accuracy: np.ndarray) -> int:
@@ -61,12 +80,16 @@ def smallest_best(accuracy: np.ndarray) -> int:
 
 
 def _fit_rung(
-    values: np.ndarray, y: np.ndarray, sizes: Sequence[int], settings: DecticoSettings
+    values: np.ndarray,
+    y: np.ndarray,
+    sizes: Sequence[int],
+    settings: DecticoSettings,
+    study: np.ndarray | None,
 ) -> tuple[np.ndarray, np.ndarray, RbfSvm]:
     """The features of the last of these rungs from the best down, their VIP, and its SVM."""
-    z, means, factors = standardise(values, np.arange(len(y)), len(y))
-    [rung] = islice(descend(z, y, sizes, settings), len(sizes) - 1, None)
-    coefficients, intercepts = fit_svm(rung.similarity(len(y)), y, settings.cost)
+    z, means, factors = _z_scores(values, y, study)
+    [rung] = islice(descend(z, y, sizes, settings, study), len(sizes) - 1, None)
+    coefficients, intercepts = fit_svm(rung.similarity(len(y)), y, settings.cost, study)
     order = np.argsort(-rung.vip, kind="stable")
     selected, supports = rung.features[order], np.flatnonzero(coefficients.any(axis=1))
     svm = RbfSvm(
@@ -81,51 +104,76 @@ def _fit_rung(
     return selected, rung.vip[order], svm
 
 
-class Dectico(ClassifierMixin, BaseEstimator):
-    """DectICO as a scikit-learn classifier; `model_` is the record that is stored."""
+class DectICO(MatrixClassifier):
+    """An SVM on features from a ladder of kernel PLS rankings; `model_` is a `DecticoFit`.
+
+    `ladder` has the rungs' sizes, falling; by default the features are halved. With `dynamic`, each
+    rung ranks its features afresh, with `n_components` components of `kernel`. `rung_selection` is
+    "inner" (folds, which `random_state` deals) or "loocv" (the paper's). `cost` is the SVM's C.
+    """
 
     def __init__(
-        self, settings: DecticoSettings | None = None, random_state: int = 0, n_jobs: int = 1
+        self,
+        ladder: Sequence[int] | None = None,
+        dynamic: bool = DecticoSettings.dynamic,
+        rung_selection: str = DecticoSettings.rung_selection,
+        kernel: str = DecticoSettings.kernel,
+        n_components: int = DecticoSettings.n_components,
+        cost: float = DecticoSettings.cost,
+        random_state: int = 0,
+        n_jobs: int | None = 1,
     ) -> None:
-        self.settings = settings
+        self.ladder = ladder
+        self.dynamic = dynamic
+        self.rung_selection = rung_selection
+        self.kernel = kernel
+        self.n_components = n_components
+        self.cost = cost
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def fit(self, values: np.ndarray, y: np.ndarray, groups: np.ndarray | None = None) -> "Dectico":
-        settings = self.settings or DecticoSettings()
-        self.classes_, y = np.unique(y, return_inverse=True)
-        groups = np.arange(len(y)) if groups is None else groups
-        sizes = rung_sizes(values.shape[1], settings.ladder)
-
-        splits = inner_folds(y, groups, INNER_FOLDS, self.random_state)
-        folds = thread_map(
-            lambda split: held_out_scores(values, y, split, sizes, settings), splits, self.n_jobs
+    def settings(self) -> DecticoSettings:
+        """The parameters as they are stored; wrong ones are refused."""
+        return DecticoSettings(
+            ladder=() if self.ladder is None else tuple(map(int, self.ladder)),
+            dynamic=bool(self.dynamic),
+            rung_selection=self.rung_selection,
+            kernel=self.kernel,
+            n_components=int(self.n_components),
+            cost=float(self.cost),
         )
-        scores = np.empty((len(sizes), len(y), len(self.classes_)))
-        for (_, test), fold in zip(splits, folds, strict=True):
+
+    def _fit_model(
+        self, values: np.ndarray, y: np.ndarray, groups: np.ndarray, study: np.ndarray | None
+    ) -> DecticoFit:
+        settings = self.settings()
+        sizes = rung_sizes(values.shape[1], settings.ladder)
+        splits = inner_folds(y, groups, INNER_FOLDS, self.random_state, study)
+
+        def score(split: Split) -> np.ndarray:
+            return held_out_scores(values, y, split, sizes, settings, study)
+
+        scores = np.empty((len(sizes), len(y), y.max() + 1))
+        for (_, test), fold in zip(splits, thread_map(score, splits, self._threads), strict=True):
             scores[:, test] = fold
-        inner = _balanced_accuracy(scores, y)
+        inner = _balanced_accuracy(scores, y, study)
         if settings.rung_selection == "loocv":
-            chosen = smallest_best(leave_one_out_accuracy(values, y, settings, self.n_jobs))
+            chosen = smallest_best(
+                leave_one_out_accuracy(values, y, settings, self._threads, study)
+            )
         else:
             chosen = smallest_best(inner)
 
-        selected, vip, svm = _fit_rung(values, y, sizes[: chosen + 1], settings)
-        self.model_ = DecticoFit(
+        selected, vip, svm = _fit_rung(values, y, sizes[: chosen + 1], settings, study)
+        scored = scoring_weights(y, study) > 0
+        return DecticoFit(
             settings=settings,
             n_features=values.shape[1],
             selected=selected,
             vip=vip,
             svm=svm,
-            calibration=calibrate(scores[chosen], y),
+            calibration=calibrate(scores[chosen, scored], y[scored]),
             ladder=pd.DataFrame({"features": sizes, "inner": inner}),
             chosen=chosen,
             inner_folds=len(splits),
         )
-        return self
-
-    def predict_proba(self, values: np.ndarray) -> np.ndarray:
-        return self.model_.probabilities(values)
-
-    def predict(self, values: np.ndarray) -> np.ndarray:
-        return self.classes_[self.predict_proba(values).argmax(axis=1)]

@@ -11,13 +11,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ...support.threads import checkpoint, spans
+from ..weights import sample_weights
 from .kernels import rbf, rbf_width
 from .kpls import vip_projection
 from .records import DecticoSettings
 
 LOWEST_RUNG = 5
 
-# Single precision cannot tell a smaller relative spread from rounding.
+# Single precision cannot tell a smaller relative deviation from rounding.
 _CONSTANT = 1e-6
 
 
@@ -67,8 +68,9 @@ def standardise(
         train, held_out = part[:n_train], part[n_train:]
         mean[block] = train.mean(axis=0, dtype=np.float64)
         part -= mean[block]
-        spread = np.sqrt(np.einsum("ij,ij->j", train, train) / n_train)
-        np.divide(1, spread, out=factor[block], where=spread > _CONSTANT * np.abs(mean[block]))
+        deviation = np.sqrt(np.einsum("ij,ij->j", train, train) / n_train)
+        varies = deviation > _CONSTANT * np.abs(mean[block])
+        np.divide(1, deviation, out=factor[block], where=varies)
         np.minimum(held_out, train.max(axis=0), out=held_out)
         np.maximum(held_out, train.min(axis=0), out=held_out)
         np.multiply(part, factor[block], out=z[:, block])
@@ -85,13 +87,19 @@ def _gram(z: np.ndarray) -> np.ndarray:
 
 
 def _vip(
-    z: np.ndarray, gram: np.ndarray, labels: np.ndarray, settings: DecticoSettings
+    z: np.ndarray,
+    gram: np.ndarray,
+    labels: np.ndarray,
+    settings: DecticoSettings,
+    weights: np.ndarray | None,
 ) -> np.ndarray:
     """The VIP of each column, scaled so that the mean of its square is 1."""
     n = len(labels)
-    projection = vip_projection(gram[:n, :n], labels, settings.kernel, settings.n_components)
-    weights = projection.astype(np.float32) @ z[:n]
-    squares = np.einsum("ij,ij->j", weights, weights)
+    projection = vip_projection(
+        gram[:n, :n], labels, settings.kernel, settings.n_components, weights
+    )
+    loadings = projection.astype(np.float32) @ z[:n]
+    squares = np.einsum("ij,ij->j", loadings, loadings)
     return np.sqrt(squares / (squares.mean() or 1))
 
 
@@ -104,15 +112,21 @@ def _highest(vip: np.ndarray, size: int) -> np.ndarray:
 
 
 def descend(
-    z: np.ndarray, labels: np.ndarray, sizes: Sequence[int], settings: DecticoSettings
+    z: np.ndarray,
+    labels: np.ndarray,
+    sizes: Sequence[int],
+    settings: DecticoSettings,
+    study: np.ndarray | None = None,
 ) -> Iterator[Rung]:
     """Yield a rung of each size. The first rows of `z` are the training samples, with `labels`."""
+    # Within one study the ranking is the paper's, which weights no sample.
+    weights = None if study is None else sample_weights(labels, study)
     n_features = z.shape[1]
     features, gram = np.arange(n_features), _gram(z)
-    vip = _vip(z, gram, labels, settings)
+    vip = _vip(z, gram, labels, settings, weights)
     for size in sizes:
         if settings.dynamic and len(features) < n_features:
-            vip = _vip(z, gram, labels, settings)
+            vip = _vip(z, gram, labels, settings, weights)
         if size < len(features):
             kept = _highest(vip, size)
             z, features, vip = z.take(kept, axis=1), features[kept], vip[kept]

@@ -10,7 +10,7 @@ import numpy as np
 from ...support.errors import require
 from ...support.jit import kernel
 from ...support.threads import checkpoint
-from ..weights import class_weights
+from ..weights import sample_weights
 from .pairs import class_pairs
 from .svm import fit_svm
 
@@ -68,15 +68,17 @@ def _decision_without(
     return sign - slope[out] + (highest + lowest) / 2
 
 
-def leave_one_out(similarity: np.ndarray, labels: np.ndarray, cost: float) -> np.ndarray:
+def leave_one_out(
+    similarity: np.ndarray, labels: np.ndarray, cost: float, study: np.ndarray | None = None
+) -> np.ndarray:
     """The pairwise decisions on each sample, from the SVM that was fitted on all the others.
 
-    The classes keep their weights, and the only sample of a class stays in, as in inner folds.
+    The samples keep their weights, and the only sample of a class stays in, as in inner folds.
     """
     require(similarity.shape == (len(labels),) * 2, "The kernel must have a row for each label.")
-    coefficients, intercepts = fit_svm(similarity, labels, cost)
+    coefficients, intercepts = fit_svm(similarity, labels, cost, study)
     decisions = similarity @ coefficients + intercepts
-    costs = cost * len(labels) * class_weights(labels)
+    costs = cost * len(labels) * sample_weights(labels, study)
     replaceable = np.bincount(labels)[labels] > 1
     for pair, (first, second) in enumerate(class_pairs(labels.max() + 1)):
         rows = np.flatnonzero((labels == first) | (labels == second))

@@ -4,17 +4,20 @@ import numpy as np
 from sklearn import config_context
 from sklearn.svm import SVC
 
+from ..weights import sample_weights
 from .pairs import class_pairs
 
 
-def fit_svm(kernel: np.ndarray, labels: np.ndarray, cost: float) -> tuple[np.ndarray, np.ndarray]:
+def fit_svm(
+    kernel: np.ndarray, labels: np.ndarray, cost: float, study: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     """The coefficients (samples by pairs) and intercepts of the pairwise decisions.
 
     `labels` numbers the classes from 0 with none absent, and the classes weigh the same.
     """
     with config_context(assume_finite=True):
-        svm = SVC(C=cost, kernel="precomputed", class_weight="balanced", random_state=0)
-        svm.fit(kernel, labels)
+        svm = SVC(C=cost, kernel="precomputed", random_state=0)
+        svm.fit(kernel, labels, sample_weight=len(labels) * sample_weights(labels, study))
     pairs = class_pairs(len(svm.classes_))
     # Libsvm packs a support vector's coefficients in the order of its opposing classes.
     packed = np.zeros((len(labels), len(svm.dual_coef_)))

@@ -103,7 +103,7 @@ def descend(
     """Solve for one penalty after another, until `budget` steps are spent; return how many.
 
     `last` solves the penalty before these, and `start` is a guess for the first. A penalty is
-    solved when a step promises less than its tolerance, as a share of the objective. `solutions`
+    solved when a step promises less than its tolerance, as a fraction of the objective. `solutions`
     and `residuals` get an entry for each solved penalty, and for the one that was begun.
     """
     n_classes, width = start.shape

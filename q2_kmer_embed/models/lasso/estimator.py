@@ -1,21 +1,23 @@
 """The lasso as a learner: a path of penalties, one of them chosen by inner cross-validation."""
 
 from collections.abc import Sequence
+from numbers import Integral
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator
 
+from ...support.errors import require
 from ...support.threads import thread_map
 from ..calibration import softmax
 from ..folds import Split, inner_folds
-from ..weights import class_weights
+from ..matrix_classifier import MatrixClassifier
+from ..weights import centre_studies, scoring_weights
 from .path import Problem
 from .records import LassoFit
 
 N_PENALTIES = 100
 N_FOLDS = 10
-# As shares of the objective: for the penalties that are compared, and for the one that is kept.
+# As fractions of the objective: for the penalties that are compared, and for one that may be kept.
 TOLERANCE = 1e-6
 _FINAL_TOLERANCE = 1e-8
 # As in glmnet, so that one mislabelled sample cannot decide the penalty.
@@ -31,75 +33,120 @@ def penalty_path(problem: Problem) -> np.ndarray:
     return max(problem.largest_penalty(), 1e-6) * np.geomspace(1, ratio, N_PENALTIES)
 
 
-def held_out_deviance(
-    columns: np.ndarray, y: np.ndarray, penalties: np.ndarray, splits: Sequence[Split], n_jobs: int
+def _columns(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Features by samples, less their means; and those means.
+
+    The solver works in single precision, where a large mean would drown the variation.
+    """
+    means = values.mean(axis=0, dtype=float).astype(values.dtype)
+    columns = np.empty(values.shape[::-1], np.float32)
+    return np.subtract(values.T, means[:, None], out=columns), means
+
+
+def _held_out_probabilities(
+    problem: Problem, penalties: np.ndarray, test: np.ndarray
+) -> np.ndarray:
+    """Penalties by the samples `test` by classes."""
+    held_out = problem.columns.take(test, axis=1)
+    scores = [
+        part.coefficients @ held_out[part.features].astype(float) + part.intercepts[..., None]
+        for part in problem.follow(penalties, TOLERANCE)
+    ]
+    return softmax(np.concatenate(scores).transpose(0, 2, 1))
+
+
+def _inner_measures(
+    probabilities: np.ndarray, y: np.ndarray, weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each penalty's mean deviance with classes weighted equally, and its standard error."""
-    weights = class_weights(y)
-
-    def deviance(split: Split) -> np.ndarray:
-        train, test = split
-        values, truth = columns.take(test, axis=1), (slice(None), np.arange(len(test)), y[test])
-        right = []
-        for part in Problem(columns, y, train).follow(penalties, TOLERANCE):
-            scores = part.coefficients @ values[part.features].astype(float)
-            right.append(softmax((scores + part.intercepts[..., None]).transpose(0, 2, 1))[truth])
-        losses = -2 * np.log(np.maximum(np.concatenate(right), _LEAST_PROBABILITY))
-        return np.average(losses, axis=1, weights=weights[test])
-
-    by_fold = np.array(list(thread_map(deviance, splits, n_jobs)))
-    shares = np.array([weights[test].sum() for _, test in splits])
-    mean = shares @ by_fold
-    return mean, np.sqrt(shares @ (by_fold - mean) ** 2 / (len(splits) - 1))
+    """Each penalty's weighted sums of the samples' deviances and of their right predictions."""
+    of_truth = probabilities[:, np.arange(len(y)), y]
+    deviances = -2 * np.log(np.maximum(of_truth, _LEAST_PROBABILITY))
+    return deviances @ weights, (probabilities.argmax(axis=2) == y) @ weights
 
 
-class Lasso(BaseEstimator):
-    """Multinomial logistic regression with an L1 penalty; `fit` sets `model_`, a `LassoFit`."""
+class Lasso(MatrixClassifier):
+    """Multinomial logistic regression with an L1 penalty; `model_` is a `LassoFit`.
 
-    def __init__(self, random_state: int = 0, n_jobs: int = 1) -> None:
+    The penalty with the lowest deviance on inner folds is chosen, among those that select at most
+    `max_features` features. `random_state` deals the folds, and `n_jobs` threads fit them.
+    """
+
+    def __init__(
+        self, max_features: int | None = None, random_state: int = 0, n_jobs: int | None = 1
+    ) -> None:
+        self.max_features = max_features
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def fit(self, values: np.ndarray, y: np.ndarray, groups: np.ndarray | None = None) -> "Lasso":
-        """`y` numbers the classes from 0, and samples of one group stay in one inner fold."""
-        rows = np.arange(len(y))
-        # The solver works in single precision, where a large mean would drown the variation.
-        centres = values.mean(axis=0, dtype=float).astype(values.dtype)
-        columns = np.subtract(values.T, centres[:, None], out=np.empty(values.shape[::-1], "f4"))
-        problem = Problem(columns, y, rows)
+    def _fit_model(
+        self, values: np.ndarray, y: np.ndarray, groups: np.ndarray, study: np.ndarray | None
+    ) -> LassoFit:
+        cap = self.max_features
+        require(
+            cap is None or (isinstance(cap, Integral) and cap > 0),
+            f"`max_features` is {cap!r}. Give a whole number above 0, or None for no cap.",
+        )
+        columns, centres = _columns(centre_studies(values, y, study))
+        problem = Problem(columns, y, np.arange(len(y)), study)
         penalties = penalty_path(problem)
-        splits = inner_folds(y, rows if groups is None else groups, N_FOLDS, self.random_state)
-        deviance, error = held_out_deviance(columns, y, penalties, splits, self.n_jobs)
-        chosen = int(deviance.argmin())
+        splits = inner_folds(y, groups, N_FOLDS, self.random_state, study)
+        path = self._cross_validate(values, columns, y, study, penalties, splits)
 
-        tolerances = np.where(np.arange(len(penalties)) == chosen, _FINAL_TOLERANCE, TOLERANCE)
-        sizes: list[int] = []
-        for part in problem.follow(penalties, tolerances):
-            if 0 <= (place := chosen - len(sizes)) < len(part.intercepts):
-                used = part.coefficients[place].any(axis=0)
-                selected, coefficients = part.features[used], part.coefficients[place].T[used]
-                intercepts = part.intercepts[place] - centres[selected] @ coefficients
-            sizes += part.coefficients.any(axis=1).sum(axis=1).tolist()
+        # Under a cap the winner is known only once the path is, so all are solved closely.
+        tolerances = np.full(len(penalties), TOLERANCE if cap is None else _FINAL_TOLERANCE)
+        tolerances[path["deviance"].argmin()] = _FINAL_TOLERANCE
+        solutions = [x for part in problem.follow(penalties, tolerances) for x in part.solutions()]
+        path.insert(1, "features", [len(solution.features) for solution in solutions])
+        allowed = path if cap is None else path[path["features"] <= cap]
+        chosen = int(allowed["deviance"].idxmin())
+
+        selected, coefficients, intercepts = solutions[chosen]
+        intercepts = intercepts - centres[selected] @ coefficients
         if problem.n_classes == 2:
             # Half to each class has the same penalty, and gives both classes their evidence.
             coefficients -= coefficients.mean(axis=1, keepdims=True)
-
-        path = {"penalty": penalties, "features": sizes, "deviance": deviance, "deviance_se": error}
-        self.model_ = LassoFit(
+        return LassoFit(
             n_features=len(columns),
             selected=selected,
             coefficients=coefficients,
             intercepts=intercepts - intercepts.mean(),
             means=problem.means[selected] + centres[selected],
             scales=problem.scales[selected],
-            path=pd.DataFrame(path),
+            path=path,
             chosen=chosen,
             inner_folds=len(splits),
+            max_features=None if cap is None else int(cap),
         )
-        return self
 
-    def predict_proba(self, values: np.ndarray) -> np.ndarray:
-        return self.model_.probabilities(values)
+    def _cross_validate(
+        self,
+        values: np.ndarray,
+        columns: np.ndarray,
+        y: np.ndarray,
+        study: np.ndarray | None,
+        penalties: np.ndarray,
+        splits: Sequence[Split],
+    ) -> pd.DataFrame:
+        """Each penalty's held-out deviance, its standard error, and the balanced accuracy."""
+        weights = scoring_weights(y, study)
+        splits = [(train, test) for train, test in splits if weights[test].any()]
 
-    def predict(self, values: np.ndarray) -> np.ndarray:
-        return self.model_.scores(values).argmax(axis=1)
+        def measure(split: Split) -> tuple[np.ndarray, np.ndarray]:
+            train, test = split
+            # Centring reads the labels, so each fold has its own.
+            own = columns if study is None else _columns(centre_studies(values, y, study, train))[0]
+            probabilities = _held_out_probabilities(Problem(own, y, train, study), penalties, test)
+            return _inner_measures(probabilities, y[test], weights[test])
+
+        deviances, accuracies = np.stack(list(thread_map(measure, splits, self._threads)), axis=1)
+        fold_weights = np.array([weights[test].sum() for _, test in splits])
+        deviance = deviances.sum(axis=0)
+        variance = fold_weights @ (deviances / fold_weights[:, None] - deviance) ** 2
+        return pd.DataFrame(
+            {
+                "penalty": penalties,
+                "deviance": deviance,
+                "deviance_se": np.sqrt(variance / max(len(splits) - 1, 1)),
+                "balanced_accuracy": accuracies.sum(axis=0),
+            }
+        )

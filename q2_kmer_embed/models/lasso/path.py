@@ -13,12 +13,12 @@ import numpy as np
 
 from ...support.jit import kernel
 from ...support.threads import checkpoint
-from ..weights import class_weights
+from ..weights import sample_weights
 from .descent import WorkingSet, descend
 
 _STRETCH = 6
 _MOST_STEPS = 30
-# Features whose slope is expected to reach this share of the penalty are candidates.
+# Features whose slope is expected to reach this fraction of the penalty are candidates.
 _NEAR = 0.7
 # About the multiply-adds that one call of the kernel may take.
 _WORK = 2e9
@@ -26,6 +26,14 @@ _WORK = 2e9
 _MOST_ATTEMPTS = 100
 # Keeps the curvature invertible when features repeat; it does not move the minimum.
 _DAMPING = 1e-5
+
+
+class Solution(NamedTuple):
+    """The features in use at one penalty, their coefficients by classes, and the intercepts."""
+
+    features: np.ndarray
+    coefficients: np.ndarray
+    intercepts: np.ndarray
 
 
 class Stretch(NamedTuple):
@@ -37,6 +45,11 @@ class Stretch(NamedTuple):
     features: np.ndarray
     coefficients: np.ndarray
     intercepts: np.ndarray
+
+    def solutions(self) -> Iterator[Solution]:
+        for coefficients, intercepts in zip(self.coefficients, self.intercepts, strict=True):
+            used = coefficients.any(axis=0)
+            yield Solution(self.features[used], coefficients.T[used], intercepts)
 
 
 @kernel(fastmath=True)
@@ -69,22 +82,25 @@ def _gather(
             out[j, i] = (row[samples[i]] - shift) * factor * sample_factors[i]
 
 
-def _forecast(pressure: np.ndarray, latest: int, steps: int) -> np.ndarray:
+def _forecast(slope_ratios: np.ndarray, latest: int, steps: int) -> np.ndarray:
     """Each slope over the penalty, `steps` past a stretch; those already over it come first."""
-    trend = (pressure[-1] - pressure[0]) * (steps / max(1, len(pressure) - 1))
-    now = pressure[latest]
-    return np.where(now > 1, 1000 * now, np.maximum(now, pressure[-1] + trend))
+    trend = (slope_ratios[-1] - slope_ratios[0]) * (steps / max(1, len(slope_ratios) - 1))
+    now = slope_ratios[latest]
+    return np.where(now > 1, 1000 * now, np.maximum(now, slope_ratios[-1] + trend))
 
 
 class Problem:
-    """The lasso on the samples `rows`, with classes weighted equally.
+    """The lasso on the samples `rows`, weighted by `sample_weights`.
 
     `columns` has a row for each feature and a column for every sample; folds share it.
     """
 
-    def __init__(self, columns: np.ndarray, y: np.ndarray, rows: np.ndarray) -> None:
+    def __init__(
+        self, columns: np.ndarray, y: np.ndarray, rows: np.ndarray, study: np.ndarray | None = None
+    ) -> None:
         self.columns, self.rows = np.ascontiguousarray(columns, np.float32), rows.astype(np.uint32)
-        self.y, self.weights = y[rows].astype(np.int32), class_weights(y[rows])
+        self.y = y[rows].astype(np.int32)
+        self.weights = sample_weights(y[rows], None if study is None else study[rows])
         self.n_classes = int(y.max()) + 1
         # With two classes, the first one's score can stay at 0 without changing the objective.
         self.free = slice(int(self.n_classes == 2), self.n_classes)
@@ -100,7 +116,7 @@ class Problem:
         return float(self._slopes(self.null_residuals[None]).max())
 
     def follow(self, penalties: np.ndarray, tolerance: float | np.ndarray) -> Iterator[Stretch]:
-        """Solve for each of the falling penalties, to within its share of the objective."""
+        """Solve for each of the falling penalties, to within its fraction of the objective."""
         tolerances = np.full(len(penalties), tolerance)
         # Column 0 is the intercept, and column j + 1 belongs to feature j.
         last = np.zeros((self.n_classes, len(self.columns) + 1))
@@ -118,8 +134,8 @@ class Problem:
             )
 
             # A feature belongs in the model once its slope passes the penalty.
-            pressure = self._slopes(found) / ahead[: len(found), None, None].astype(np.float32)
-            worst = (pressure[:solved] * ~chosen).max(axis=(1, 2))
+            slope_ratios = self._slopes(found) / ahead[: len(found), None, None].astype(np.float32)
+            worst = (slope_ratios[:solved] * ~chosen).max(axis=(1, 2))
             missed = worst > 1 + 10 * np.sqrt(allowed[:solved])
             accepted = int(missed.argmax()) if missed.any() else solved
             attempts = 0 if accepted else attempts + 1
@@ -135,7 +151,7 @@ class Problem:
             else:
                 start[:, taken] = np.where(solutions[-1] != 0, 2 * solutions[-1] - before, 0)
             latest = min(accepted, len(found) - 1)
-            residuals, urgency = found[latest], _forecast(pressure, latest, accepted)
+            residuals, urgency = found[latest], _forecast(slope_ratios, latest, accepted)
             done += accepted
 
     def _solve(

@@ -74,30 +74,30 @@ def _leave(model: Quadratic, place: int, cosines: np.ndarray, sines: np.ndarray)
 def _settle(model: Quadratic, x: np.ndarray, slope: np.ndarray, penalty: float) -> None:
     """Minimise over the active features, dropping each one that reaches zero on the way."""
     _, factor, active, used = model
-    pull, step, sines = np.empty(used[0]), np.empty(used[0]), np.empty(used[0])
+    descent, step, sines = np.empty(used[0]), np.empty(used[0]), np.empty(used[0])
     for i in range(used[0]):
-        pull[i] = -slope[active[i]] - (np.copysign(penalty, x[active[i]]) if i else 0.0)
+        descent[i] = -slope[active[i]] - (np.copysign(penalty, x[active[i]]) if i else 0.0)
     while True:
         size = used[0]
         for i in range(size):
-            step[i] = pull[i]
+            step[i] = descent[i]
         _forward(factor, step, size)
         for i in range(size - 1, -1, -1):
             solved = step[i] = step[i] / factor[i, i]
             for j in range(i):
                 step[j] -= solved * factor[i, j]
-        share, blocker = 1.0, 0
+        fraction, blocker = 1.0, 0
         for i in range(1, size):
             value = x[active[i]]
-            if value * (value + share * step[i]) <= 0:
-                share, blocker = (-value / step[i] if value else 0.0), i
+            if value * (value + fraction * step[i]) <= 0:
+                fraction, blocker = (-value / step[i] if value else 0.0), i
         for i in range(size):
-            x[active[i]] += share * step[i]
+            x[active[i]] += fraction * step[i]
         if not blocker:
             return
         x[active[blocker]] = 0.0
         for i in range(size - 1):
-            pull[i] = (1 - share) * pull[i + (i >= blocker)]
+            descent[i] = (1 - fraction) * descent[i + (i >= blocker)]
         _leave(model, blocker, step, sines)
 
 
@@ -127,9 +127,8 @@ def minimise(
             settled = model.used[0]
             for j in range(1, size):
                 if x[j] == 0 and abs(slope[j]) > _ENTRY * penalty:
-                    x[j] = before[j] = (np.copysign(penalty, slope[j]) - slope[j]) / model.gram[
-                        j, j
-                    ]
+                    excess = slope[j] - np.copysign(penalty, slope[j])
+                    x[j] = before[j] = -excess / model.gram[j, j]
                     _add_row(slope, model.gram, j, x[j])
                     enter(model, j)
             if model.used[0] == settled:

@@ -17,8 +17,12 @@ class LassoFit:
     `coefficients` (selected features by classes) and `intercepts` apply to the features as they
     come; `means` and `scales` (standard deviations) standardised them, with classes weighted alike.
     `path` has a row for each penalty, the largest first: `penalty`, `features` (the number
-    selected), and the inner folds' `deviance` with its standard error, `deviance_se`. `chosen` is
-    the row that won.
+    selected), and the inner folds' `deviance`, its standard error `deviance_se`, and their
+    `balanced_accuracy`, which a version 1 record lacks. `chosen` is the row that won, among those
+    with at most `max_features`.
+
+    After validation, `times_chosen` counts the outer folds, of `n_folds`, that chose each selected
+    feature.
     """
 
     n_features: int
@@ -30,6 +34,9 @@ class LassoFit:
     path: pd.DataFrame
     chosen: int
     inner_folds: int
+    max_features: int | None = None
+    times_chosen: np.ndarray | None = None
+    n_folds: int = 0
 
     def __post_init__(self) -> None:
         selected = self.selected
@@ -47,6 +54,10 @@ class LassoFit:
             "There must be a finite coefficient for each selected feature and class.",
         )
         require(0 <= self.chosen < len(self.path), "The chosen penalty must be on the path.")
+        require(
+            self.times_chosen is None or self.times_chosen.shape == selected.shape,
+            "There must be a count of folds for each selected feature.",
+        )
 
     @property
     def n_classes(self) -> int:
