@@ -31,9 +31,9 @@ def _dense(values: np.ndarray | sparse.csr_array) -> np.ndarray:
 
 
 def _numbers(column: ArrayLike, name: str, y: np.ndarray) -> np.ndarray:
-    column = column_or_1d(check_array(column, ensure_2d=False, dtype=None, input_name=name))
-    check_consistent_length(column, y)
-    return numbered(column)
+    names = column_or_1d(check_array(column, ensure_2d=False, dtype=None, input_name=name))
+    check_consistent_length(names, y)
+    return numbered(names)
 
 
 class MatrixClassifier(ClassifierMixin, BaseEstimator, ABC):
