@@ -1,0 +1,1 @@
+"""Whole reference genes, their k-mer index, and the placement of sequences on them."""
