@@ -5,25 +5,38 @@ from typing import Any
 
 import numpy as np
 
+from ..atlas.packaged import packaged_atlas
+from ..atlas.records import Atlas
 from ..sequences.batch import SequenceBatch
 from ..sequences.scan import Ragged
 from ..skipgram.model import KmerModel
 from ..support.errors import require
-from .lookup import KNOWN, ModelLookup, VocabularyRows
+from .lookup import ModelLookup, VocabularyRows
 from .space import Space
 from .stats import safe_divide
 from .vector_sums import vector_sums
+from .whole_gene import GeneLookup
 
 DEFAULTS = {"smoothing": 1e-5, "pooling": "mean", "orientation": "auto", "max_reads": None}
 
 
-def plan_space(model: KmerModel, reference: Space | None = None, **given: Any) -> Space:
+def plan_space(
+    model: KmerModel, reference: Space | None = None, atlas: Atlas | None = None, **given: Any
+) -> Space:
     """The reference's space, or a new one that has yet to get its frequencies.
 
-    A setting that is None takes the reference's value, or else the default.
+    A setting that is None takes the reference's value, or else the default. `whole_gene` is a
+    setting too, which an `atlas` implies.
     """
     given = {name: value for name, value in given.items() if value is not None}
+    if atlas is not None:
+        require(
+            given.setdefault("whole_gene", True),
+            "An atlas is only for whole_gene, which is switched off. Leave one of them out.",
+        )
     if reference is None:
+        if given.pop("whole_gene", False):
+            given["atlas"] = (atlas or packaged_atlas()).fingerprint
         components = np.empty((0, model.dimensions))
         settings = {**DEFAULTS, **given}
         return Space(model.fingerprint, frequencies=np.empty(0), components=components, **settings)
@@ -34,7 +47,7 @@ def plan_space(model: KmerModel, reference: Space | None = None, **given: Any) -
     )
     require(
         reference.components.shape[1] == model.dimensions
-        and reference.frequencies.size == (reference.pooling == "mean") * model.codes.size,
+        and reference.frequencies.size == reference.has_frequencies * model.codes.size,
         "The reference is damaged: its space does not have the size of its model.",
     )
     for name, value in given.items():
@@ -47,7 +60,7 @@ def plan_space(model: KmerModel, reference: Space | None = None, **given: Any) -
 
 
 def needs_frequencies(space: Space) -> bool:
-    return space.pooling == "mean" and not space.frequencies.size
+    return space.has_frequencies and not space.frequencies.size
 
 
 def with_frequencies(space: Space, counts: np.ndarray) -> Space:
@@ -59,12 +72,19 @@ class Embedder:
     """Vectors before denoising, in double precision; `finish` denoises them for storage."""
 
     def __init__(self, lookup: ModelLookup, space: Space) -> None:
+        require(
+            isinstance(lookup, GeneLookup) or not space.whole_gene,
+            "This action cannot work in a whole-gene space. Embed with `embed-samples`, or use "
+            "an embedding that was made without whole_gene.",
+        )
         self.lookup, self.space = lookup, space
         self._vectors = np.ascontiguousarray(lookup.model.vectors, np.float32)
         self._weights = space.weights.astype(np.float32)
 
     def sequences(self, batch: SequenceBatch) -> tuple[np.ndarray, np.ndarray]:
         """Each sequence's vector, zero if it has no k-mer in the vocabulary, and its measures."""
+        if isinstance(self.lookup, GeneLookup):
+            return self.lookup.sequences(batch)
         looked = self.lookup.rows(batch)
         if self.space.pooling == "mean":
             return self.means(looked), looked.measures
@@ -76,9 +96,7 @@ class Embedder:
 
     def means(self, looked: VocabularyRows) -> np.ndarray:
         """Equation 2 for sequences that were looked up already."""
-        sums = vector_sums(looked.rows, self._weights.take(looked.rows.values), self._vectors)
-        sums /= np.maximum(looked.measures[:, [KNOWN]], 1)
-        return sums
+        return looked.means(self._weights, self._vectors)
 
     def pooled(self, rows: np.ndarray, counts: np.ndarray) -> np.ndarray:
         """The vector of a pool that has the vocabulary's k-mers `rows` this often."""

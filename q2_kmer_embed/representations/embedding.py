@@ -7,6 +7,8 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from ..atlas.counting import count_genes
+from ..atlas.records import Atlas
 from ..sequences.batch import NamedSequences, SequenceBatch
 from ..sequences.samples import Samples, TableSamples
 from ..sequences.scan import Ragged
@@ -16,11 +18,12 @@ from ..support.memory import require_memory
 from ..support.progress import progress
 from ..support.threads import spans, thread_map
 from .embedder import Embedder, needs_frequencies, plan_space, with_frequencies
-from .lookup import KMERS, KNOWN, N_MEASURES, ModelLookup, VocabularyRows, check_fit
+from .lookup import KMERS, KNOWN, N_MEASURES, ModelLookup, VocabularyRows
 from .records import Embedding
 from .space import Space
 from .stats import dropped, kept_rows, safe_divide, sample_stats, too_shallow
 from .vector_sums import vector_sums
+from .whole_gene import GeneLookup, gene_measures, lookup_for
 
 # The weights need the whole study's frequencies. Samples' counts wait for them in this much
 # memory, and the samples beyond it are read again.
@@ -87,14 +90,15 @@ def embed_sequences(
     space: Space | None = None,
     abundances: np.ndarray | None = None,
     n_jobs: int = 1,
+    atlas: Atlas | None = None,
 ) -> tuple[Embedding, pd.DataFrame]:
     """A vector for each sequence, in a space from `plan_space`, and the stats."""
-    space = space or plan_space(model)
-    lookup = ModelLookup(model, space.orientation)
+    space = space or plan_space(model, atlas=atlas)
+    lookup = lookup_for(model, space, atlas)
     weights = np.ones(len(sequences.ids)) if abundances is None else abundances
     space = fit_space(lookup, space, sequences.batch, weights, n_jobs)
     vectors, measures = sequence_vectors(Embedder(lookup, space), sequences.batch, n_jobs)
-    check_fit(measures)
+    lookup.check(measures)
     stats = sequence_stats(lookup, sequences.ids, measures)
     if abundances is not None:
         stats.insert(0, "reads", abundances)
@@ -181,11 +185,24 @@ def _by_features(
     return np.concatenate(list(parts)).astype(np.float32), measures, samples.depths, space
 
 
+def _by_genes(
+    samples: Samples, lookup: GeneLookup, space: Space, n_jobs: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, Space]:
+    """Pool the vectors of each sample's genes by their counts, or by the logs of those."""
+    found = count_genes(samples, lookup.atlas, n_jobs)
+    weights = found.counts.log1p() if space.pooling == "log" else found.counts
+    vectors = Embedder(lookup, space).finish(lookup.gene_means(weights, n_jobs))
+    measures = gene_measures(found.used, found.counts.sum(axis=1), found.identity)
+    return vectors, measures, found.depths, space
+
+
 def sample_vectors(
     samples: Samples, lookup: ModelLookup, space: Space, n_jobs: int
 ) -> tuple[np.ndarray, np.ndarray, Space, pd.DataFrame]:
     """Every sample's vector and measures, whether or not it is kept; the space; and the stats."""
-    if isinstance(samples, TableSamples) and space.pooling == "mean":
+    if isinstance(lookup, GeneLookup):
+        vectors, measures, depths, space = _by_genes(samples, lookup, space, n_jobs)
+    elif isinstance(samples, TableSamples) and space.pooling == "mean":
         vectors, measures, depths, space = _by_features(samples, lookup, space, n_jobs)
     else:
         vectors, measures, depths, space = _by_counting(samples, lookup, space, n_jobs)
@@ -194,11 +211,15 @@ def sample_vectors(
 
 
 def embed_samples(
-    samples: Samples, model: KmerModel, space: Space | None = None, n_jobs: int = 1
+    samples: Samples,
+    model: KmerModel,
+    space: Space | None = None,
+    n_jobs: int = 1,
+    atlas: Atlas | None = None,
 ) -> tuple[Embedding, pd.DataFrame]:
     """A vector for each sample, in a space from `plan_space`, and the stats."""
-    space = space or plan_space(model, max_reads=samples.max_reads)
-    lookup = ModelLookup(model, space.orientation)
+    space = space or plan_space(model, atlas=atlas, max_reads=samples.max_reads)
+    lookup = lookup_for(model, space, atlas)
     vectors, measures, space, stats = sample_vectors(samples, lookup, space, n_jobs)
-    check_fit(measures)
+    lookup.check(measures)
     return kept_embedding(vectors, measures[:, KNOWN], space, stats), stats

@@ -12,6 +12,7 @@ from ..sequences.scan import Ragged, scan
 from ..skipgram.model import KmerModel
 from ..support.errors import require
 from .stats import KEPT, safe_divide
+from .vector_sums import vector_sums
 
 # The columns of `VocabularyRows.measures`. Each adds up over the sequences of a sample.
 SEQUENCES, KMERS, KNOWN, BITS, TURNED, FITTING = range(6)
@@ -26,6 +27,12 @@ class VocabularyRows(NamedTuple):
 
     rows: Ragged
     measures: np.ndarray
+
+    def means(self, weights: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+        """Equation 2, given the weight and the vector of each k-mer of the vocabulary."""
+        sums = vector_sums(self.rows, weights.take(self.rows.values), vectors)
+        sums /= np.maximum(self.measures[:, [KNOWN]], 1)
+        return sums
 
 
 class ModelLookup:
@@ -67,6 +74,9 @@ class ModelLookup:
         unknown = (stats["kmer_status"] == KEPT) & (measures[:, KNOWN] == 0)
         status = stats["kmer_status"].mask(unknown, "dropped: no k-mer in the model's vocabulary")
         return stats.drop(columns="kmer_status").assign(**columns, kmer_status=status)
+
+    def check(self, measures: np.ndarray) -> None:
+        check_fit(measures)
 
 
 def check_fit(measures: np.ndarray) -> None:

@@ -9,8 +9,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from ..atlas.records import Atlas
 from ..sequences.batch import NamedSequences, SequenceBatch, reverse_complement
 from ..sequences.dereplicate import dereplicate, sequence_id
+from ..sequences.distinct import distinct
 from ..sequences.samples import Samples, TableSamples
 from ..sequences.scan import Ragged
 from ..skipgram.model import KmerModel
@@ -20,10 +22,11 @@ from .denoising import common_components, remove_components
 from .embedder import Embedder
 from .embedding import VocabularyTotal, fit_space, sequence_stats, sequence_vectors
 from .kmeans import kmeans, nearest, squared_distances, weighted_sample
-from .lookup import KMERS, KNOWN, N_MEASURES, TURNED, ModelLookup, VocabularyRows, check_fit
+from .lookup import KMERS, KNOWN, N_MEASURES, TURNED, ModelLookup, VocabularyRows
 from .records import Embedding, FeatureMatrix
 from .space import Space
 from .stats import KEPT, dropped, kept_rows, sample_stats
+from .whole_gene import lookup_for
 
 DEFAULT_CLUSTERS = 1000
 TRAINING_READS = 1_000_000
@@ -37,7 +40,9 @@ class PseudoOtus(NamedTuple):
 
 
 def _centroid_ids(centroids: np.ndarray, space: Space) -> tuple[str, ...]:
-    parts = (x.tobytes() if isinstance(x, np.ndarray) else repr(x).encode() for x in astuple(space))
+    # Stored tables have ids from a digest without the last field, the atlas.
+    values = astuple(space) if space.whole_gene else astuple(space)[:-1]
+    parts = (x.tobytes() if isinstance(x, np.ndarray) else repr(x).encode() for x in values)
     digest = hashlib.sha256(b" ".join(parts)).digest()
     return tuple(hashlib.sha256(digest + row.tobytes()).hexdigest()[:32] for row in centroids)
 
@@ -58,7 +63,7 @@ def fit_centroids(
     batch = batch.take(present[rows])
     space = fit_space(lookup, space, batch, weights, n_jobs)
     vectors, measures = sequence_vectors(Embedder(lookup, space), batch, n_jobs)
-    check_fit(measures * weights[:, None])
+    lookup.check(measures * weights[:, None])
 
     # A sequence and its reverse complement are one point. Sorting the points by a projection
     # also frees the clusters from the order and the ids of the input.
@@ -68,21 +73,23 @@ def fit_centroids(
     rows, weights = usable[first], np.bincount(inverse, weights[usable])
     require(
         rows.size >= max(2, n_clusters or 0),
-        f"There are only {rows.size:,} distinct sequences with k-mers in the model, too few for "
+        f"There are only {rows.size:,} distinct sequences with a vector, too few for "
         f"{n_clusters or 2:,} pseudo-OTUs. Leave n_clusters out, or assign these samples to the "
         "centroids of a larger study with `reference`.",
     )
     vectors, measures = vectors[rows], measures[rows]
-    space = replace(space, components=common_components(vectors, 1, weights))
-    remove_components(vectors, space)
+    # Whitening has left whole genes no common direction, so theirs would be that of a taxon.
+    if not space.whole_gene:
+        space = replace(space, components=common_components(vectors, 1, weights))
+        remove_components(vectors, space)
 
     k = n_clusters or min(DEFAULT_CLUSTERS, rows.size)
     centroids = kmeans(vectors, weights, k, rng, n_jobs)
     labels = nearest(vectors, centroids, n_jobs)
     closest = np.lexsort((squared_distances(vectors, centroids, labels), labels))
     occupied, starts = np.unique(labels[closest], return_index=True)
-    chosen = closest[starts]
-    texts = zip(batch.take(rows[chosen]).texts(), measures[chosen, TURNED], strict=True)
+    chosen = batch.take(rows[closest[starts]])
+    texts = zip(chosen.texts(), lookup.rows(chosen).measures[:, TURNED], strict=True)
     return Embedding(
         _centroid_ids(centroids[occupied], space),
         centroids[occupied],
@@ -98,9 +105,8 @@ def assign(
     """Each sequence's nearest centroid, or none if it has no k-mer in the vocabulary."""
 
     def assign_piece(piece: slice) -> tuple[np.ndarray, np.ndarray]:
-        distinct: dict[bytes, int] = {}
-        inverse = [distinct.setdefault(text, len(distinct)) for text in batch.take(piece).texts()]
-        vectors, measures = embedder.sequences(SequenceBatch.of(distinct))
+        sequences, inverse = distinct(batch.take(piece))
+        vectors, measures = embedder.sequences(sequences)
         return nearest(embedder.finish(vectors), centroids)[inverse], measures[inverse]
 
     nothing = (np.empty(0, np.int64), np.empty((0, N_MEASURES)))
@@ -138,9 +144,10 @@ def build_pseudo_otus(
     reference: Embedding | None = None,
     n_clusters: int | None = None,
     n_jobs: int = 1,
+    atlas: Atlas | None = None,
 ) -> PseudoOtus:
     """Count every read towards its nearest centroid: those of `reference`, or new ones."""
-    lookup, centroids = ModelLookup(model, space.orientation), reference
+    lookup, centroids = lookup_for(model, space, atlas), reference
     features = samples.sequences if isinstance(samples, TableSamples) else None
     if centroids is None:
         pool, scale = _training_pool(samples, n_jobs)
@@ -164,7 +171,7 @@ def build_pseudo_otus(
         *samples.totals(prepare, new_total, n_jobs, "Assigning reads"), strict=True
     )
     measures = np.array([total[0] for total in totals])
-    check_fit(measures)
+    lookup.check(measures)
     columns, counts = zip(*(total[1] for total in totals), strict=True)
     table = sparse.csr_array(
         (np.concatenate(counts), np.concatenate(columns), np.cumsum([0, *map(len, columns)])),

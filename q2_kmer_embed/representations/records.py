@@ -53,7 +53,8 @@ def _check_rows(ids: tuple[str, ...], vectors: np.ndarray, width: int) -> None:
 class Embedding:
     """A vector for each sequence or sample, and the number of k-mers that it stands for.
 
-    The centroids of pseudo-OTUs also carry a real sequence each, in `representatives`.
+    In a whole-gene space, that number is of placed reads or sequences. The centroids of
+    pseudo-OTUs also carry a real sequence each, in `representatives`.
     """
 
     ids: tuple[str, ...]

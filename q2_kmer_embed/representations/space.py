@@ -11,12 +11,18 @@ ORIENTATIONS = ("auto", "forward", "reverse")
 SCALINGS = ("block", "vector", "none")
 
 
+def kmer_weights(smoothing: float, frequencies: np.ndarray) -> np.ndarray:
+    """The weight of each k-mer under mean pooling, `a / (a + f)`."""
+    return smoothing / (smoothing + frequencies)
+
+
 @dataclass(frozen=True, eq=False)
 class Space:
     """All that fixes where a vector lands.
 
     `model` is the model's fingerprint, `frequencies` has the relative frequency of each of its
     k-mers in the data that defined the space, and `components` has the removed directions as rows.
+    A whole-gene space has the fingerprint of its `atlas`, whose own frequencies it uses.
     """
 
     model: str
@@ -26,6 +32,7 @@ class Space:
     max_reads: int | None
     frequencies: np.ndarray
     components: np.ndarray
+    atlas: str | None = None
 
     def __post_init__(self) -> None:
         require(self.smoothing > 0, "The smoothing must be above 0.")
@@ -38,9 +45,17 @@ class Space:
         require(self.components.ndim == 2, "The removed components must be a matrix.")
 
     @property
+    def whole_gene(self) -> bool:
+        return self.atlas is not None
+
+    @property
+    def has_frequencies(self) -> bool:
+        """Whether the space, once complete, holds the k-mer frequencies of its data."""
+        return self.pooling == "mean" and not self.whole_gene
+
+    @property
     def weights(self) -> np.ndarray:
-        """The weight of each k-mer under mean pooling, `a / (a + f)`."""
-        return self.smoothing / (self.smoothing + self.frequencies)
+        return kmer_weights(self.smoothing, self.frequencies)
 
     def denoise(self, vectors: np.ndarray) -> np.ndarray:
         """Remove the space's components from each row."""
@@ -83,6 +98,9 @@ def differences(first: Origin, second: Origin) -> list[str]:
         return [f"their kind ({kind_of(first)} against {kind_of(second)})"]
     if first is None:
         return []
+    whole_gene = [space.whole_gene for space in (first, second) if isinstance(space, Space)]
+    if len(set(whole_gene)) > 1:
+        return [f"whole_gene ({whole_gene[0]} against {whole_gene[1]})"]
     found = []
     for name in (field.name for field in fields(first)):
         ours, theirs = getattr(first, name), getattr(second, name)

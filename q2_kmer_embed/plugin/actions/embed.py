@@ -6,10 +6,12 @@ from q2_types.feature_data import FeatureData
 from q2_types.feature_table import FeatureTable, Frequency
 from qiime2.plugin import TypeMatch
 
+from ...atlas.records import Atlas
 from ...representations.records import Embedding
 from ...representations.stats import with_absent
 from ...sequences.source import SequenceSource
 from ...skipgram.model import KmerModel
+from ..atlas_field import ATLAS, WHOLE_GENE
 from ..fields import (
     DEPTH,
     EMBEDDINGS,
@@ -40,8 +42,9 @@ from ..types import FEATURE_SEQUENCES, KmerEmbedding, KmerStats
         ),
         "model": MODEL,
         "reference": REFERENCE,
+        "atlas": ATLAS,
     },
-    parameters={**WEIGHTING, "n_jobs": N_JOBS},
+    parameters={**WEIGHTING, "n_jobs": N_JOBS, "whole_gene": WHOLE_GENE},
     outputs={
         "embedding": Field(FeatureData[KmerEmbedding], "A vector for each sequence."),
         "stats": Field(
@@ -60,17 +63,28 @@ def embed_sequences(
     smoothing: float | None = None,
     orientation: str | None = None,
     n_jobs: int = 1,
+    whole_gene: bool | None = None,
+    atlas: Atlas = None,
 ) -> (Embedding, pd.DataFrame):
     from ...representations import embedding
     from ..inputs import model_and_space, open_features, open_table
 
-    model, space = model_and_space(model, reference, smoothing=smoothing, orientation=orientation)
+    model, space = model_and_space(
+        model,
+        reference,
+        smoothing=smoothing,
+        orientation=orientation,
+        whole_gene=whole_gene,
+        atlas=atlas,
+    )
     features = open_features(sequences)
     if table is None:
-        return embedding.embed_sequences(features, model, space, n_jobs=n_jobs)
+        return embedding.embed_sequences(features, model, space, n_jobs=n_jobs, atlas=atlas)
     joined = open_table(table, features)
     abundances = joined.counts.sum(axis=0)
-    embedded, stats = embedding.embed_sequences(joined.sequences, model, space, abundances, n_jobs)
+    embedded, stats = embedding.embed_sequences(
+        joined.sequences, model, space, abundances, n_jobs, atlas
+    )
     return embedded, with_absent(stats, features.ids)
 
 
@@ -78,13 +92,14 @@ def embed_sequences(
     "Embed samples",
     "Give each sample one vector from all of its k-mers, from reads or from a feature table "
     "with its sequences.",
-    inputs={**SAMPLES, "model": MODEL, "reference": REFERENCE},
+    inputs={**SAMPLES, "model": MODEL, "reference": REFERENCE, "atlas": ATLAS},
     parameters={
         **WEIGHTING,
         "pooling": POOLING,
         **DEPTH,
         "random_state": RANDOM_STATE,
         "n_jobs": N_JOBS,
+        "whole_gene": WHOLE_GENE,
     },
     outputs={
         "embedding": SAMPLE_EMBEDDING,
@@ -104,6 +119,8 @@ def embed_samples(
     max_reads: int | None = None,
     random_state: int = 0,
     n_jobs: int = 1,
+    whole_gene: bool | None = None,
+    atlas: Atlas = None,
 ) -> (Embedding, pd.DataFrame):
     from ...representations import embedding
     from ..inputs import model_and_space, open_samples
@@ -115,9 +132,11 @@ def embed_samples(
         orientation=orientation,
         pooling=pooling,
         max_reads=max_reads,
+        whole_gene=whole_gene,
+        atlas=atlas,
     )
     samples = open_samples(sequences, table, min_reads, space.max_reads, random_state)
-    return embedding.embed_samples(samples, model, space, n_jobs)
+    return embedding.embed_samples(samples, model, space, n_jobs, atlas)
 
 
 _SAME = TypeMatch(EMBEDDINGS)

@@ -6,22 +6,17 @@ from q2_types.feature_data import DNAFASTAFormat, FeatureData, Sequence
 from q2_types.feature_table import FeatureTable, Frequency
 from qiime2.plugin import Int, Range
 
+from ...atlas.records import Atlas
 from ...representations.records import Embedding
 from ...sequences.source import SequenceSource
 from ...skipgram.model import KmerModel
 from ...support.errors import require
+from ..atlas_field import ATLAS, WHOLE_GENE
+from ..fasta import fasta
 from ..fields import DEPTH, MODEL, N_JOBS, RANDOM_STATE, SAMPLE_STATS, SAMPLES, WEIGHTING
 from ..formats.tables import biom_table
 from ..registry import Field, method
 from ..types import KmerEmbedding, KmerStats
-
-
-def _representatives(centroids: Embedding) -> DNAFASTAFormat:
-    fasta = DNAFASTAFormat()
-    with fasta.open() as file:
-        for name, sequence in zip(centroids.ids, centroids.representatives or (), strict=True):
-            file.write(f">{name}\n{sequence}\n")
-    return fasta
 
 
 @method(
@@ -36,6 +31,7 @@ def _representatives(centroids: Embedding) -> DNAFASTAFormat:
             "The centroids of an earlier run. Give them to count a new cohort in the same "
             "pseudo-OTUs, so that the tables merge and a classifier carries over.",
         ),
+        "atlas": ATLAS,
     },
     parameters={
         "n_clusters": Field(
@@ -47,6 +43,7 @@ def _representatives(centroids: Embedding) -> DNAFASTAFormat:
         **DEPTH,
         "random_state": RANDOM_STATE,
         "n_jobs": N_JOBS,
+        "whole_gene": WHOLE_GENE,
     },
     outputs={
         "pseudo_otu_table": Field(FeatureTable[Frequency], "Each sample's pseudo-OTU counts."),
@@ -75,6 +72,8 @@ def build_pseudo_otus(
     max_reads: int | None = None,
     random_state: int = 0,
     n_jobs: int = 1,
+    whole_gene: bool | None = None,
+    atlas: Atlas = None,
 ) -> (biom.Table, Embedding, DNAFASTAFormat, pd.DataFrame, pd.DataFrame):
     from ...representations import pseudo_otus
     from ..inputs import model_and_space, open_samples
@@ -91,10 +90,17 @@ def build_pseudo_otus(
             f"{len(reference.ids):,} centroids. Leave n_clusters out.",
         )
     model, space = model_and_space(
-        model, reference, smoothing=smoothing, orientation=orientation, max_reads=max_reads
+        model,
+        reference,
+        smoothing=smoothing,
+        orientation=orientation,
+        max_reads=max_reads,
+        whole_gene=whole_gene,
+        atlas=atlas,
     )
     samples = open_samples(sequences, table, min_reads, space.max_reads, random_state)
     counts, centroids, membership, stats = pseudo_otus.build_pseudo_otus(
-        samples, model, space, reference, n_clusters, n_jobs
+        samples, model, space, reference, n_clusters, n_jobs, atlas
     )
-    return biom_table(counts), centroids, _representatives(centroids), membership, stats
+    representatives = fasta(centroids.ids, centroids.representatives or ())
+    return biom_table(counts), centroids, representatives, membership, stats
