@@ -1,9 +1,9 @@
-# Every target sets up what it needs; tools/with-qiime and tools/with-rachis say how.
+# Every target sets up what it needs; tools/with-qiime says how.
 
 PYTEST = python -m pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile $(ARGS)
-FROM = wheel
+FROM = wheel git
 
-.PHONY: demo test test-rachis lint reference check-package
+.PHONY: demo test test-distribution lint reference check-package environment-files
 
 demo:
 	@tools/with-qiime tools/demo demo-output
@@ -11,8 +11,8 @@ demo:
 test:
 	tools/with-qiime $(PYTEST)
 
-test-rachis:
-	tools/with-rachis $(PYTEST)
+test-distribution:
+	DISTRIBUTION=2026.4 tools/with-qiime $(PYTEST)
 
 lint:
 	tools/with-qiime python -m ruff check
@@ -24,3 +24,6 @@ reference:
 
 check-package:
 	tools/with-qiime tools/check-package $(FROM)
+
+environment-files:
+	tools/with-qiime python -m tools.environment_files $(if $(URL),'$(URL)')

@@ -1,12 +1,12 @@
+# Written by `make environment-files`.
 channels:
-  - https://packages.qiime2.org/qiime2/2026.4/qiime2/released
-  - conda-forge
-  - bioconda
+- https://packages.qiime2.org/qiime2/2026.4/qiime2/released
+- conda-forge
+- bioconda
 dependencies:
-  - rachis-qiime2
-  - gensim>=4.3
-  - plotly>=5.24
-  - pip
-  - pip:
-      # conda runs pip in this file's folder, so this is the checkout.
-      - ..
+- rachis-qiime2
+- gensim>=4.4
+- plotly>=6.9
+- pip
+- pip:
+  - ..

@@ -16,26 +16,26 @@ requirements:
   host:
     - python >=3.12
     - pip
-    - setuptools >=64
+    - setuptools >=80
   run:
     - python >=3.12
-    - qiime2 >=2022.11
-    - q2-types >=2022.11
-    - decorator >=5.1
-    - gensim >=4.3
-    - h5py >=3.7
-    - jinja2 >=3.1
-    - numba >=0.59
-    - numpy >=1.24
-    - pandas >=1.5
-    - plotly >=5.24
-    - psutil >=5.9
-    - python-edlib >=1.3
-    - python-isal >=1.6
-    - scikit-learn >=1.2
-    - scipy >=1.10
-    - threadpoolctl >=3.1
-    - tqdm >=4.60
+    - rachis >=2026.4
+    - q2-types >=2026.4
+    - biom-format >=2.1.17
+    - decorator >=5.2.1
+    - gensim >=4.4
+    - jinja2 >=3.1.6
+    - numba >=0.65
+    - numpy >=2.4.2
+    - pandas >=2.3.3
+    - plotly >=6.9
+    - psutil >=7.2.2
+    - python-edlib >=1.3.9
+    - python-isal >=1.8
+    - scikit-learn >=1.7.1
+    - scipy >=1.17.1
+    - threadpoolctl >=3.6
+    - tqdm >=4.67.3
 
 test:
   requires:

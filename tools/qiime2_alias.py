@@ -1,6 +1,6 @@
 """Make `qiime2` another name for `rachis`, as it is in the conda distributions but not on PyPI.
 
-tools/with-rachis installs this file as `qiime2.py`.
+The 2024.5 plugins and command line import that name. tools/with-qiime installs this as `qiime2.py`.
 """
 
 import sys

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-import qiime2
-from qiime2.core.type.meta import TypeVarExp
-from qiime2.sdk import PluginManager
+import rachis
+from rachis.core.type.meta import TypeVarExp
+from rachis.sdk import PluginManager
 
 from q2_kmer_embed.plugin.types import FEATURE_SEQUENCES, READS
 
@@ -16,7 +16,7 @@ INTRO = f"""# Reference
 
 `make reference` writes this page from the plugin's help, which `qiime kmer-embed ACTION --help`
 also shows, with examples. `qiime kmer-embed --example-data DIR` writes the examples' inputs.
-In Python, the actions are in `qiime2.plugins.kmer_embed.actions`, with `_` in place of `-`.
+In Python, the actions are in `rachis.plugins.kmer_embed.actions`, with `_` in place of `-`.
 
 `SEQUENCES` below stands for `{FEATURE_SEQUENCES}`, and `READS` for `{READS}`.
 """
@@ -68,7 +68,7 @@ def types():
     for record in records:
         targets = MANAGER.transformers[record.format]
         offered = [views[top] for top in views if any(top in view.__module__ for view in targets)]
-        offered += ["Metadata"] * (qiime2.Metadata in targets)
+        offered += ["Metadata"] * (rachis.Metadata in targets)
         offered += sorted(view.__name__ for view in targets if view.__name__ in PLUGIN.formats)
         for semantic_type in record.type_expression:
             makers = [
