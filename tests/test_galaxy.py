@@ -12,7 +12,7 @@ import zipfile
 from xml.etree import ElementTree
 
 import pytest
-from qiime2.sdk import PluginManager
+from rachis.sdk import PluginManager
 
 q2galaxy = pytest.importorskip("q2galaxy.__main__")
 
@@ -110,7 +110,9 @@ def test_tool_passes_its_own_tests(suite, action, tmp_path, monkeypatch):
         (tmp_path / "inputs.json").write_text(json.dumps(inputs))
         q2galaxy.root.main(["run", "kmer_embed", action, "inputs.json"], standalone_mode=False)
         for output in test.findall("output"):
-            member = output.find("assert_contents/has_archive_member")
+            (member,) = output.findall("assert_contents/has_archive_member")
             with zipfile.ZipFile(f"{output.get('name')}.{output.get('ftype')}") as archive:
                 (name,) = filter(re.compile(member.get("path")).fullmatch, archive.namelist())
-                assert re.search(member[0].get("expression"), archive.read(name).decode())
+                lines = archive.read(name).decode().splitlines()
+            # Galaxy's has_line_matching wants the whole line.
+            assert any(map(re.compile(member[0].get("expression")).fullmatch, lines)), name
