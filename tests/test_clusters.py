@@ -4,12 +4,14 @@ import os
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import biom
 import pandas as pd
 import pytest
-from qiime2.plugins import kmer_embed
+from rachis.plugins import kmer_embed
+from rachis.sdk import parallel_config
 
 import q2_kmer_embed
 from q2_kmer_embed.plugin.examples import READS
@@ -18,7 +20,7 @@ ROOT = Path(__file__).parents[1]
 
 COUNT = """
 import biom
-from qiime2.plugins import kmer_embed
+from rachis.plugins import kmer_embed
 from q2_kmer_embed.plugin import examples
 table = kmer_embed.actions.count_kmers(examples.READS.make(), kmer_size=4).kmer_table
 print(examples.__file__)
@@ -85,17 +87,14 @@ def test_commands_that_start_together_share_one_empty_kernel_cache(tmp_path):
 
 def documented_config(heading):
     """The parsl configuration under this heading of the manual."""
-    parallel = pytest.importorskip("qiime2.sdk.parallel_config", reason="this QIIME 2 has no parsl")
-    import tomlkit
-
     page = (ROOT / "docs" / "clusters.md").read_text("utf-8")
     text = page.split(f"# {heading}\n")[1].split("```toml\n")[1].split("```")[0]
-    settings = tomlkit.parse(text).unwrap()
+    settings = tomllib.loads(text)
     for executor in settings["parsl"]["executors"]:
         # Without an address, parsl asks other hosts for this machine's.
         executor["address"] = "127.0.0.1"
-    config, _ = parallel.load_config_from_dict(settings)
-    return parallel.ParallelConfig(config)
+    config, _ = parallel_config.load_config_from_dict(settings)
+    return parallel_config.ParallelConfig(config)
 
 
 def test_parsl_accepts_the_slurm_configuration():

@@ -2,8 +2,8 @@
 
 import pandas as pd
 import pytest
-import qiime2
-from qiime2.plugins import kmer_embed
+import rachis
+from rachis.plugins import kmer_embed
 
 from helpers import frame, import_files, reads_artifact, toy_model, toy_study
 
@@ -13,7 +13,7 @@ methods = kmer_embed.methods
 @pytest.fixture
 def study(rng):
     genes, reads = toy_study(rng, n_samples=3)
-    model = qiime2.Artifact.import_data("KmerEmbeddingModel", toy_model(rng, genes, 8))
+    model = rachis.Artifact.import_data("KmerEmbeddingModel", toy_model(rng, genes, 8))
     return model, {"short": ["ACGTAC"] * 30, **reads}
 
 
@@ -50,3 +50,16 @@ def test_a_missing_shard_is_refused(study):
     one = methods.profile_shard(reads_artifact(reads), model, n_shards=2, pooling="log").profile
     with pytest.raises(ValueError, match="each shard of the study exactly once; these are 1 of 2"):
         methods.merge_shards([one])
+
+
+def test_shards_run_by_hand_merge_as_a_list_or_a_collection(study):
+    model, reads = study
+    sequences = reads_artifact(reads)
+    counts = [methods.count_shard(sequences, model, shard, 2).counts for shard in (1, 2)]
+    first, second = (
+        methods.profile_shard(sequences, model, counts=counts, shard=shard, n_shards=2).profile
+        for shard in (1, 2)
+    )
+    expected = frame(methods.embed_samples(sequences, model=model).embedding)
+    for profiles in ([first, second], rachis.ResultCollection({"b": second, "a": first})):
+        assert frame(methods.merge_shards(profiles).embedding).equals(expected)

@@ -1,8 +1,8 @@
-"""The rules that keep every action usable from Galaxy and on both frameworks."""
+"""The rules that keep every action usable from Galaxy."""
 
 import pytest
-from qiime2.sdk import PluginManager
-from qiime2.sdk.util import interrogate_collection_type
+from rachis.sdk import PluginManager
+from rachis.sdk.util import interrogate_collection_type
 
 PLUGIN = PluginManager().plugins["kmer-embed"]
 PORTABLE = {"Int", "Float", "Str", "Bool", "Threads", "Metadata", "MetadataColumn"}

@@ -1,9 +1,9 @@
 """The directory format that every semantic type of the plugin shares."""
 
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
-from qiime2.plugin import ValidationError, model
+from rachis.plugin import ValidationError, model
 
 from ..support import storage
 from .registry import plugin
@@ -40,7 +40,7 @@ class RecordDirFmt(model.DirectoryFormat):
             raise ValidationError(str(error)) from error
 
     @classmethod
-    def of(cls, record: Any) -> "RecordDirFmt":
+    def of(cls, record: Any) -> Self:
         directory = cls()
         storage.save(record, Path(directory.path))
         return directory
@@ -50,7 +50,7 @@ def register_record(directory_format: type[RecordDirFmt], *semantic_types: Any) 
     """Store the types in this format, and let actions take and return its record."""
     plugin.register_formats(directory_format)
     for semantic_type in semantic_types:
-        plugin.register_semantic_type_to_format(semantic_type, directory_format)
+        plugin.register_artifact_class(semantic_type, directory_format)
     transformer(directory_format, directory_format.record, directory_format.load)
     transformer(directory_format.record, directory_format, directory_format.of)
 

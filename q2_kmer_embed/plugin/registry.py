@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from decorator import decoratorx
-from qiime2.plugin import Citations, Plugin
+from rachis.plugin import Citations, Plugin
 
 from .. import __version__
 from .examples import usage_examples

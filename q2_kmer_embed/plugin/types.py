@@ -1,5 +1,6 @@
 """The plugin's semantic types, and the unions that several actions take."""
 
+from q2_types import feature_data, feature_table
 from q2_types.feature_data import (
     AlignedRNASequence,
     AlignedSequence,
@@ -9,15 +10,20 @@ from q2_types.feature_data import (
 )
 from q2_types.feature_table import FeatureTable, Frequency
 from q2_types.per_sample_sequences import (
+    Contigs,
     JoinedSequencesWithQuality,
     PairedEndSequencesWithQuality,
     Sequences,
     SequencesWithQuality,
 )
 from q2_types.sample_data import SampleData
-from qiime2.plugin import SemanticType
+from rachis.plugin import SemanticType
 
 from .registry import plugin
+
+# These are None where q2-types is too old to have them.
+LinkedSequence = getattr(feature_data, "LinkedSequence", None)
+Unconstrained = getattr(feature_table, "Unconstrained", None)
 
 _BOTH_AXES = [FeatureData.field["type"], SampleData.field["type"]]
 
@@ -49,8 +55,13 @@ plugin.register_semantic_types(
     KmerShardProfile,
 )
 
-FEATURE_SEQUENCES = FeatureData[Sequence | RNASequence | AlignedSequence | AlignedRNASequence]
+_WHOLE = Sequence | RNASequence | AlignedSequence | AlignedRNASequence
+FEATURE_SEQUENCES = FeatureData[_WHOLE if LinkedSequence is None else _WHOLE | LinkedSequence]
 READS = SampleData[
-    SequencesWithQuality | PairedEndSequencesWithQuality | JoinedSequencesWithQuality | Sequences
+    SequencesWithQuality
+    | PairedEndSequencesWithQuality
+    | JoinedSequencesWithQuality
+    | Sequences
+    | Contigs
 ]
 SAMPLE_FEATURES = SampleData[KmerEmbedding | ICOFeatures] | FeatureTable[Frequency]

@@ -1,8 +1,12 @@
 """`profile-reads`, and the three steps that it spreads over a cluster."""
 
+from functools import partial
+from typing import Any
+
 import biom
 import pandas as pd
-from qiime2.plugin import List
+from rachis import Artifact
+from rachis.plugin import Collection, IContext
 
 from ...representations.records import Embedding, IcoFeatures
 from ...representations.shard_records import ShardCounts, ShardProfile
@@ -39,6 +43,11 @@ _RESULTS = {
     "ico": fields.ICO,
     "stats": fields.SAMPLE_STATS,
 }
+
+
+def _members[View](collection: View | None) -> list[View]:
+    """The views in a collection, which QIIME 2 has us annotate with the view of one member."""
+    return [] if collection is None else list(collection.values())  # type: ignore[attr-defined]
 
 
 @method(
@@ -79,7 +88,7 @@ def count_shard(
         **_READS,
         "reference": REFERENCE,
         "counts": Field(
-            List[KmerShardCounts],
+            Collection[KmerShardCounts],
             "The results of `count-shard` for all shards. They are not needed with a `reference` "
             "or with log pooling.",
         ),
@@ -110,8 +119,7 @@ def profile_shard(
 
     given = {"smoothing": smoothing, "orientation": orientation, "pooling": pooling}
     model, space = model_and_space(model, reference, max_reads=max_reads, **given)
-    # QIIME 2 annotates a list of artifacts with the view of one.
-    space = shards.study_space(space, counts or [])  # type: ignore[arg-type]
+    space = shards.study_space(space, _members(counts))
     place, settings = (shard, n_shards), IcoSettings(ico_kmer_size, scaling, space.max_reads)
     samples = open_samples(sequences, None, min_reads, space.max_reads, random_state, place)
     return shards.profile_shard(samples, place, model, space, kmer_size, settings, n_jobs)
@@ -120,14 +128,14 @@ def profile_shard(
 @method(
     "Merge the shards of a study",
     f"Join the profiles of all shards into the results of one run. {_STEP}",
-    inputs={"profiles": Field(List[KmerShardProfile], "The results of `profile-shard`.")},
+    inputs={"profiles": Field(Collection[KmerShardProfile], "The results of `profile-shard`.")},
     parameters={},
     outputs=_RESULTS,
 )
-def merge_shards(profiles: ShardProfile) -> (Embedding, biom.Table, IcoFeatures, pd.DataFrame):
+def merge_shards(profiles: ShardProfile) -> tuple[Embedding, biom.Table, IcoFeatures, pd.DataFrame]:
     from ...representations import shards
 
-    embedding, counts, ico, stats = shards.merge_shards(profiles)  # type: ignore[arg-type]
+    embedding, counts, ico, stats = shards.merge_shards(_members(profiles))
     return embedding, biom_table(counts), ico, stats
 
 
@@ -141,30 +149,47 @@ def merge_shards(profiles: ShardProfile) -> (Embedding, biom.Table, IcoFeatures,
     outputs=_RESULTS,
     cite=["woloszynek2019", "ding2015"],
 )
-def profile_reads(  # type: ignore[no-untyped-def]
-    ctx,
-    sequences,
-    model=None,
-    reference=None,
-    n_shards=1,
-    pooling=None,
-    kmer_size=6,
-    ico_kmer_size=6,
-    scaling="block",
-    smoothing=None,
-    orientation=None,
-    min_reads=1,
-    max_reads=None,
-    random_state=0,
-    n_jobs=1,
-):
-    given = dict(locals())
+def profile_reads(
+    ctx: IContext,
+    sequences: Artifact,
+    model: Artifact = None,
+    reference: Artifact = None,
+    n_shards: int = 1,
+    pooling: str | None = None,
+    kmer_size: int = 6,
+    ico_kmer_size: int = 6,
+    scaling: str = "block",
+    smoothing: float | None = None,
+    orientation: str | None = None,
+    min_reads: int = 1,
+    max_reads: int | None = None,
+    random_state: int = 0,
+    n_jobs: int = 1,
+) -> tuple[Artifact, Artifact, Artifact, Artifact]:
+    def each_shard(action: str, **arguments: Any) -> dict[str, Artifact]:
+        run = partial(
+            ctx.get_action("kmer_embed", action),
+            sequences=sequences,
+            model=model,
+            n_shards=n_shards,
+            smoothing=smoothing,
+            orientation=orientation,
+            min_reads=min_reads,
+            max_reads=max_reads,
+            random_state=random_state,
+            n_jobs=n_jobs,
+            **arguments,
+        )
+        return {f"shard-{shard}": run(shard=shard)[0] for shard in range(1, n_shards + 1)}
 
-    def each_shard(action, names, **more):  # type: ignore[no-untyped-def]
-        run = ctx.get_action("kmer_embed", action)
-        arguments = {name: given[name] for name in (*_READS, "n_shards", *_COUNTING, *names)}
-        return [run(shard=number + 1, **arguments, **more)[0] for number in range(n_shards)]
-
-    counts = each_shard("count_shard", ()) if reference is None and pooling != "log" else None
-    profiles = each_shard("profile_shard", ("reference", *_PROFILING), counts=counts)
+    needs_frequencies = reference is None and pooling != "log"
+    profiles = each_shard(
+        "profile_shard",
+        reference=reference,
+        counts=each_shard("count_shard") if needs_frequencies else None,
+        pooling=pooling,
+        kmer_size=kmer_size,
+        ico_kmer_size=ico_kmer_size,
+        scaling=scaling,
+    )
     return tuple(ctx.get_action("kmer_embed", "merge_shards")(profiles=profiles))

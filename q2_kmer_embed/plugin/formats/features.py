@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import pandas as pd
 from q2_types.feature_data import FeatureData
 from q2_types.sample_data import SampleData
-from qiime2 import Metadata
-from qiime2.plugin import ValidationError, model
+from rachis import Metadata
+from rachis.plugin import ValidationError, model
 
 from ...representations.records import Embedding, FeatureMatrix, IcoFeatures
 from ..record_format import RecordDirFmt, register_record, transformer
