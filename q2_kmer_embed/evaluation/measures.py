@@ -221,21 +221,30 @@ def coverage(table: pd.DataFrame) -> float:
 
 @dataclass(frozen=True, eq=False)
 class Metrics:
-    """`balanced_accuracy` is the mean recall, `interval` its 95% interval, and `chance` what a
-    guess would reach.
+    """`accuracy` is the balanced accuracy, or mean recall, and `chance` what a guess would reach.
+    `area` is the mean area under the ROC curve of each class against the rest.
 
     `per_class` has `samples`, `precision`, `recall` and `f1` for each true class, and `confusion`
-    counts true classes (rows) by predictions (columns); both count over all studies. `auc` is the
-    mean area under the ROC curve of each class against the rest, or None where no class has one.
+    counts true classes (rows) by predictions (columns); both count over all studies.
     """
 
-    balanced_accuracy: float
-    interval: tuple[float, float]
+    accuracy: Estimate
+    area: Estimate
     chance: float
     per_class: pd.DataFrame
     confusion: pd.DataFrame
-    auc: float | None
-    auc_interval: tuple[float, float]
+
+    @property
+    def balanced_accuracy(self) -> float:
+        return self.accuracy.value
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        return self.accuracy.interval
+
+    @property
+    def auc(self) -> float | None:
+        return self.area.value if self.area.known else None
 
 
 def class_auc(table: pd.DataFrame) -> pd.Series:
@@ -273,13 +282,4 @@ def measure(table: pd.DataFrame) -> Metrics:
         },
         index=pd.Index(true_classes, name="class"),
     )
-    accuracy, area = BALANCED_ACCURACY(table), AUC(table)
-    return Metrics(
-        balanced_accuracy=accuracy.value,
-        interval=accuracy.interval,
-        chance=_chance(table),
-        per_class=per_class,
-        confusion=confusion,
-        auc=area.value if area.known else None,
-        auc_interval=area.interval,
-    )
+    return Metrics(BALANCED_ACCURACY(table), AUC(table), _chance(table), per_class, confusion)

@@ -1,0 +1,104 @@
+"""A model beside its peers, and beside controls that see nothing of the organisms."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+
+from ..evaluation.measures import main_measure, rank_measure, studies
+from ..evaluation.results import DEPTH, DISJOINT, MEDIAN, READ_LENGTH
+from ..models.predictions import classes_of
+from .estimates import HIGH, LOW, capitalised, estimate_table, forest, listed, quoted
+from .page import Chart, Note, Section, Table
+
+OWN, LEAD = "this model", "lead of this model"
+_LEAD_LOW, _LEAD_HIGH = f"lead, {LOW}", f"lead, {HIGH}"
+_CAUSES = {
+    DEPTH: "The samples may have been sequenced in different runs.",
+    READ_LENGTH: "The samples may have been trimmed or amplified differently.",
+    DISJOINT: "The samples share few features, as when they are processed separately.",
+}
+# Mean lengths that differ by less than this do not round to one base.
+_LEAST_TRIM = 0.5
+
+
+def comparison(table: pd.DataFrame, others: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """The accuracy of `table` and of each other model, and the paired lead over each."""
+    measure = main_measure(table)
+    models = {OWN: table, **others}
+    data = estimate_table({name: measure(x) for name, x in models.items()}, "model", measure.name)
+    leads = {name: measure.lead(table, other) for name, other in others.items()}
+    lead = estimate_table(leads, "model", LEAD)
+    return data.join(lead.rename(columns={LOW: _LEAD_LOW, HIGH: _LEAD_HIGH}))
+
+
+def peer_notes(compared: pd.DataFrame, peers: list[str]) -> list[Note]:
+    """Where the model stands among its peers, and whether it beats a guess of the median."""
+    rows = compared.loc[peers].dropna(subset=LEAD)
+    ahead, behind = rows[_LEAD_LOW] > 0, rows[_LEAD_HIGH] < 0
+    places = {"ahead of": ahead, "behind": behind, "not clearly different from": ~ahead & ~behind}
+    clauses = [
+        f"{place} {listed([f'the {name}' for name in rows.index[found]])}"
+        for place, found in places.items()
+        if found.any()
+    ]
+    notes = []
+    if clauses:
+        text = f"On the same folds, this model is {', and '.join(clauses)} (see Comparison)."
+        notes.append(Note(text, warning=bool(behind.any())))
+    if MEDIAN in compared.index and not compared.loc[MEDIAN, _LEAD_LOW] > 0:
+        notes.append(Note(f"Its error is not clearly below that of {MEDIAN}.", warning=True))
+    return notes
+
+
+def control_warnings(controls: Mapping[str, pd.DataFrame]) -> list[Note]:
+    """A warning for each control that does better than chance."""
+    notes = []
+    for name, table in controls.items():
+        measure = rank_measure(table)
+        if name == MEDIAN or not (found := measure(table)).interval[0] > measure.chance:
+            continue
+        feat = "tell the classes apart" if classes_of(table) else "predict the number"
+        text = (
+            f"{capitalised(name)} can {feat} ({measure.name} {quoted(found)}). "
+            f"{_CAUSES.get(name, '')} Other differences of protocol may pass for biology."
+        )
+        notes.append(Note(text, warning=True))
+    return notes
+
+
+def trimming_warnings(table: pd.DataFrame, protocol: pd.DataFrame | None) -> list[Note]:
+    """Warn where, within a study, the middle halves of two classes' read lengths lie apart."""
+    if protocol is None or "read_length" not in protocol or not classes_of(table):
+        return []
+    for study, rows in studies(table).items():
+        lengths = protocol["read_length"].reindex(rows.index).dropna()
+        if lengths.empty:
+            continue
+        quartiles = lengths.groupby(rows["truth"]).quantile([0.25, 0.5, 0.75]).unstack()
+        long, short = quartiles[0.25].idxmax(), quartiles[0.75].idxmin()
+        if quartiles.loc[long, 0.25] - quartiles.loc[short, 0.75] >= _LEAST_TRIM:
+            text = (
+                f"The classes differ in read length{f' within {study}' if study else ''}: "
+                f"typically {quartiles.loc[long, 0.5]:.0f} bases in {long} and "
+                f"{quartiles.loc[short, 0.5]:.0f} in {short}. If they were trimmed differently, "
+                "they were processed apart, and other differences may pass for biology."
+            )
+            return [Note(text, warning=True)]
+    return []
+
+
+def comparison_section(table: pd.DataFrame, compared: pd.DataFrame) -> Section:
+    measure = main_measure(table)
+    better = "Higher" if classes_of(table) else "Lower"
+    chart = Chart(
+        "Models on the same folds",
+        f"{better} is better; the lines are 95% intervals. Controls, such as depth alone, see "
+        "nothing of the organisms.",
+        forest(compared, measure, marked=0),
+        compared,
+    )
+    reading = (
+        "A lead above 0 favours this model. It is paired, on the samples that both models "
+        "predicted, so it can be clear even where the intervals above overlap."
+    )
+    return Section("Comparison", [chart, Table("Lead over each model", reading, compared)])
