@@ -107,8 +107,9 @@ def precision_recall_chart(table: pd.DataFrame) -> list[Block]:
 
 def _operating_point(table: pd.DataFrame, name: str, specificity: float) -> dict[str, object]:
     cut, positive = threshold(table, name, specificity), table["truth"] == name
-    called = (table[f"p_{name}"] > cut).groupby([table.get(STUDY, positive * 0), positive])
-    rates = called.mean().unstack().dropna().mean()
+    called = table[f"p_{name}"] > cut
+    cells = [table.get(STUDY, np.zeros(len(table))), positive]
+    rates = called.groupby(cells, observed=True).mean().unstack().dropna().mean()
     return {
         "class": name,
         "specificity": specificity,
