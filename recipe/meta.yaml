@@ -51,5 +51,7 @@ about:
   license: BSD-3-Clause AND CC-BY-SA-3.0
   license_file:
     - LICENSE
+    - q2_kmer_embed/atlas/greengenes/LICENSE.md
     - q2_kmer_embed/example_data/README.md
+    - q2_kmer_embed/skipgram/greengenes/LICENSE.md
   summary: QIIME 2 plugin for k-mer embeddings, pseudo-OTUs, ICO features and sample classification

@@ -109,6 +109,7 @@ GUT, OTHERS = (
     for name, where in [("gut", "[body-site]='gut'"), ("others", "[body-site]!='gut'")]
 )
 GENES = _result("greengenes_embedding", "embed_sequences", "embedding", sequences=GREENGENES)
+ATLAS = _result("small_atlas", "build_atlas", "atlas", sequences=GREENGENES, taxonomy=LINEAGES)
 ICO = _result("ico_features", "compute_ico", "ico", sequences=READS, kmer_size=4)
 LASSO, PREDICTIONS = (
     _result(name, "fit_lasso", output, features=LOG_POOLED, **_LABELS)
@@ -128,6 +129,7 @@ _ALL_READS = _row("L1S208", r"100\.0")
 _ALL_4MERS = _row("L1S208", r"100\.0", r"14900\.0")
 _TABLE_READS = _row("L1S208", r"94\.0")
 _GUT_FOUND = _page_row("confusion-matrix", "gut", "[34]")
+_BACTEROIDES = "b32621bcd86cb99e846d8f6fee7c9ab8"
 
 EXAMPLES = [
     _example(
@@ -140,7 +142,7 @@ EXAMPLES = [
         "embed_sequences",
         "embed_asvs",
         _STUDY,
-        stats=_row("b32621bcd86cb99e846d8f6fee7c9ab8", r"168\.0"),
+        stats=_row(_BACTEROIDES, r"168\.0"),
     ),
     _example(
         "embed_samples", "embed_from_a_table", _STUDY, embedding=_HAS_THE_SAMPLE, stats=_TABLE_READS
@@ -173,6 +175,19 @@ EXAMPLES = [
         {"features": SAMPLES, "metadata": METADATA, "where": "[body-site]='palm'"},
         # Only the last id has no comma after it, and the tongues came after this palm.
         filtered=Line("manifest.json", ' *"L4S63"'),
+    ),
+    _example(
+        "build_atlas",
+        "atlas_of_a_few_genes",
+        {"sequences": GREENGENES, "taxonomy": LINEAGES},
+        atlas=_recorded('".*g__Bacteroides.*"'),
+    ),
+    _example(
+        "place",
+        "place_asvs",
+        {**_STUDY, "atlas": ATLAS},
+        taxonomy=_row(_BACTEROIDES, ".*g__Bacteroides.*", file="taxonomy.tsv"),
+        stats=_TABLE_READS,
     ),
     # A BIOM file has no lines to match.
     _example("to_table", "embedding_as_a_table", {"features": SAMPLES}),
