@@ -1,61 +1,49 @@
-"""Taxonomy strings as a table of ranks, for the Greengenes, SILVA and GTDB styles."""
+"""The taxonomy of some features as a table of ranks, and their labels at one rank."""
 
-import re
 from collections.abc import Sequence
 
 import pandas as pd
 
 from ..support.errors import examples, require
+from ..support.joins import match_ids
+from .lineages import RANKS, read_lineages
 
-RANKS = ("domain", "phylum", "class", "order", "family", "genus", "species")
 UNASSIGNED = "Unassigned"
-
-_PREFIX = re.compile(r"(?:D_\d+|([a-z]{1,2}))__")
-_RANK_OF_PREFIX = {"k": 0, "sk": 0} | {rank[0]: position for position, rank in enumerate(RANKS)}
-# Names that reference databases give to unrelated organisms alike.
-_PLACEHOLDER = re.compile(
-    r"(unassigned|unclassified|uncultured|unidentified|unknown|ambiguous_taxa)(?![a-z])"
-    r"|(.*[ _])?metagenome$|incertae[ _]sedis$|_*$",
-    re.IGNORECASE,
-)
-
-
-def _parse(lineage: str) -> list[str | None]:
-    names: list[str | None] = [None] * len(RANKS)
-    for position, part in enumerate(map(str.strip, lineage.split(";"))):
-        if prefix := _PREFIX.match(part):
-            part = part[prefix.end() :]
-            if prefix[1]:
-                position = _RANK_OF_PREFIX.get(prefix[1], len(RANKS))
-        if position < len(RANKS) and not _PLACEHOLDER.match(part):
-            names[position] = names[position] or part
-    genus, species = names[-2:]
-    # Greengenes gives only the epithet, which different genera share.
-    if genus and species and species[0].islower():
-        names[-1] = f"{genus} {species}"
-    return names
-
-
-def require_taxa(lineages: pd.Series, ids: Sequence[str]) -> None:
-    """Refuse a taxonomy that names none of these features."""
-    require(
-        any(any(_parse(text)) for text in lineages.reindex(list(ids)).dropna()),
-        f"The taxonomy has a name for none of the features (such as {examples(ids)}). "
-        "Pass the taxonomy that was assigned to these sequences.",
-    )
 
 
 def split_ranks(lineages: pd.Series, ids: Sequence[str]) -> pd.DataFrame:
     """The names of these features at each rank in use, with None where there is no name.
 
-    `lineages` has a string such as `k__Bacteria; p__Firmicutes` for each feature id. A name's rank
-    comes from its prefix, or else from its position. Features that it lacks have no names.
+    `lineages` has a string such as `k__Bacteria; p__Firmicutes` for each feature id. The columns
+    run from the widest rank to the finest; they are `level 1`, `level 2` and so on where the ranks
+    cannot be known. Features that the taxonomy lacks have no names.
     """
-    require_taxa(lineages, ids)
-    wanted = lineages.reindex(list(ids))
-    codes, distinct = pd.factorize(wanted.fillna(""))
-    names = pd.DataFrame([_parse(text) for text in distinct], columns=RANKS, dtype=object)
-    return names.dropna(axis=1, how="all").take(codes).set_axis(wanted.index)
+    advice = "Pass the taxonomy that was assigned to these sequences."
+    rows = match_ids(ids, lineages.index, "features", "the taxonomy", advice, partial=True)
+    # An absent feature has the row -1, so it takes the empty lineage at the end.
+    codes, distinct = pd.factorize(pd.Series([*lineages.fillna(""), ""]))
+    names = read_lineages(list(distinct)).take(codes[rows]).dropna(axis="columns", how="all")
+    require(
+        len(names.columns),
+        f"The taxonomy has a name for none of the features (such as {examples(ids)}). {advice}",
+    )
+    return names.set_axis(pd.Index(ids, name=lineages.index.name))
+
+
+def require_taxa(lineages: pd.Series, ids: Sequence[str]) -> None:
+    """Refuse a taxonomy that names none of these features."""
+    split_ranks(lineages, ids)
+
+
+def main_rank(ranks: pd.DataFrame) -> str:
+    """The rank to show first: genus, or the finest rank above it that the taxonomy has.
+
+    Of numbered levels it is the finest at which half of the named features still have a name.
+    """
+    if ranks.columns[0].startswith("level "):
+        named = ranks.count()
+        return named.index[2 * named >= named.max()][-1]
+    return [ranks.columns[0], *ranks.columns.drop(RANKS[-1], errors="ignore")][-1]
 
 
 def taxon_labels(ranks: pd.DataFrame, rank: str) -> pd.Series:
