@@ -1,15 +1,22 @@
 """Threads, memory limits and stored records."""
 
 import json
+import os
+import resource
+import runpy
 import threading
+from contextlib import contextmanager
 from dataclasses import dataclass
 
+import joblib
+import numba
 import numpy as np
 import pandas as pd
 import pytest
 
+from q2_kmer_embed.sequences.reading import split_by_sample
 from q2_kmer_embed.support import memory, storage
-from q2_kmer_embed.support.threads import checkpoint, thread_map
+from q2_kmer_embed.support.threads import checkpoint, thread_count, thread_map
 
 
 def test_threads_keep_the_order():
@@ -109,3 +116,58 @@ def test_a_bad_manifest_is_named(tmp_path, saved, edit, message):
     manifest.write_text(edit(manifest.read_text()))
     with pytest.raises(ValueError, match=message):
         storage.load(Whole, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("variables", "expected"),
+    [
+        ({}, 16),
+        ({"SLURM_CPUS_PER_TASK": "4", "SLURM_CPUS_ON_NODE": "8"}, 4),
+        ({"SLURM_CPUS_ON_NODE": "64"}, 16),
+        ({"NSLOTS": "3", "NCPUS": ""}, 3),
+    ],
+)
+def test_all_cores_are_the_jobs_share(monkeypatch, variables, expected):
+    monkeypatch.setattr(joblib, "cpu_count", lambda: 16)
+    monkeypatch.setattr(os, "environ", variables)
+    assert (thread_count(0), thread_count(5)) == (expected, 5)
+
+
+@contextmanager
+def files_limited_to(size):
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+
+def test_a_failed_write_names_the_full_folder(tmp_path):
+    (reads := tmp_path / "seqs.fna").write_text(">s_1\n" + "ACGT" * 10_000)
+    for write in (
+        lambda: storage.save(Part(np.ones(10_000)), tmp_path),
+        lambda: split_by_sample(reads, tmp_path, lambda number: True),
+    ):
+        with pytest.raises(RuntimeError, match="is full") as error, files_limited_to(1000):
+            write()
+        assert str(tmp_path) in str(error.value)
+
+
+def test_a_kernel_runs_when_its_cache_is_full_and_leaves_no_stale_code(tmp_path, monkeypatch):
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path / "cache"))
+
+    def compiled(factor):
+        (path := tmp_path / "kernels.py").write_text(
+            "from q2_kmer_embed.support.jit import kernel\n"
+            f"@kernel()\ndef scale(x):\n    return {factor} * x\n"
+        )
+        return runpy.run_path(str(path), run_name="__main__")["scale"]
+
+    assert compiled(2)(1) == 2
+    (index,) = tmp_path.rglob("*.nbi")
+    with files_limited_to(index.stat().st_size + 100):
+        assert compiled(30)(1) == 30
+    assert not index.exists()
+    assert compiled(30)(1) == 30
+    assert index.exists()

@@ -10,8 +10,14 @@ from qiime2.plugins import kmer_embed
 
 from helpers import random_dna, revcomp, sequences_artifact, toy_model
 from q2_kmer_embed.plugin.formats.model import KmerWord2VecBinaryFormat, KmerWord2VecTextFormat
+from q2_kmer_embed.skipgram.choose_kmers import choose_kmers
 from q2_kmer_embed.skipgram.model import KmerModel
-from q2_kmer_embed.skipgram.word2vec import read_word2vec, write_word2vec
+from q2_kmer_embed.skipgram.word2vec import (
+    from_keyed_vectors,
+    read_word2vec,
+    to_keyed_vectors,
+    write_word2vec,
+)
 
 TYPE = "KmerEmbeddingModel"
 FORMATS = {False: KmerWord2VecTextFormat, True: KmerWord2VecBinaryFormat}
@@ -58,6 +64,8 @@ def test_exported_files_open_in_gensim_and_import_again(model, tmp_path, binary,
     ("content", "binary"),
     [
         (b"2 2\r\nuuuu 1 1 \r\nacgt 1.0 1e0", False),
+        (b"\xef\xbb\xbf2 2\n\nTTTT 1 1\n \nACGT 1 1\n\n", False),
+        (b"2\t2\t\rTTTT\t1\t1\rACGT\t1\t1\r", False),
         (b"2 2\nTTTT " + ONES + b"\nACGT " + ONES + b"\n", True),
     ],
 )
@@ -82,7 +90,6 @@ def test_vectors_without_counts_embed_the_strand_given(tmp_path):
         (b"2 2\nACGT 1 2\nacgu 1 2\n", False, "twice.*ACGT"),
         (b"2 2\nACGT 1 2\nAAAA 1\n", False, "line 3"),
         (b"1 2\nACGT 1 2\nAAAA 1 2\n", False, "announces 1 words and has 2"),
-        (b"1 2\nACGT\t1\t2\n", False, "tabs where word2vec has spaces"),
         (b"1 2\nACGT 1 nan\n", False, "finite"),
         (b"1 2\nACGT 1 x\n", False, "not a sound word2vec text file"),
         (b"1 2\n" + b"A" * 16 + b" 1 2\n", False, "k-mer size"),
@@ -113,3 +120,32 @@ def test_a_damaged_file_is_refused_or_gives_finite_vectors(rng, tmp_path, binary
             except ValueError:
                 refused += 1
     assert refused > len(sound)
+
+
+@pytest.mark.parametrize("binary", [False, True])
+def test_one_length_can_be_chosen_from_a_mixed_file(model, tmp_path, binary):
+    mixed, chosen = tmp_path / "mixed", tmp_path / "chosen"
+    keyed = KeyedVectors(5)
+    keyed.add_vectors(["</s>", "ACG", *model.kmers], np.vstack([np.ones((2, 5)), model.vectors]))
+    keyed.expandos["count"] = np.ones(len(keyed), int)
+    keyed.save_word2vec_format(str(mixed), binary=binary)
+    with pytest.raises(ValueError, match="choose_kmers"):
+        read_word2vec(mixed, binary)
+    with pytest.raises(ValueError, match=r"no 9-mers.*3, 4\."):
+        choose_kmers(mixed, 9, chosen, binary)
+    choose_kmers(mixed, 4, chosen, binary)
+    np.testing.assert_array_equal(read_word2vec(chosen, binary).vectors, model.vectors)
+
+
+@pytest.mark.parametrize("copy_vecattrs", [False, True])
+def test_made_up_ranks_are_no_counts(model, rng, tmp_path, copy_vecattrs):
+    write_word2vec(model, tmp_path / "vectors", binary=False)
+    keyed = KeyedVectors.load_word2vec_format(str(tmp_path / "vectors"))
+    some = rng.permutation(model.kmers)[:60].tolist()
+    assert from_keyed_vectors(keyed.vectors_for_all(some, True, copy_vecattrs)).counts is None
+
+
+def test_large_counts_without_ties_are_kept(model, rng):
+    counts = rng.choice(10**7, model.codes.size, replace=False) + 1
+    keyed = to_keyed_vectors(KmerModel(4, model.codes, model.vectors, counts))
+    np.testing.assert_array_equal(from_keyed_vectors(keyed).counts, counts)

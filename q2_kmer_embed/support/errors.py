@@ -1,7 +1,13 @@
 """Wording shared by error messages."""
 
-from collections.abc import Iterable
+import errno
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import islice
+from pathlib import Path
+
+# numpy gives no error number for a write that fell short.
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, None)
 
 
 def examples(items: Iterable[object], most: int = 5) -> str:
@@ -14,3 +20,17 @@ def require(condition: object, message: str) -> None:
     """Refuse a record or an argument that breaks an invariant."""
     if not condition:
         raise ValueError(message)
+
+
+@contextmanager
+def writing_to(folder: Path | str) -> Iterator[None]:
+    """Say which folder is full if a write finds no room."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in _NO_ROOM:
+            raise
+        raise RuntimeError(
+            f"The folder {folder} is full or over its quota ({error}). Free some space there. If "
+            "it is a temporary folder, set TMPDIR to one with more room."
+        ) from error

@@ -70,14 +70,16 @@ def match_ids(
     advice: str,
     *,
     partial: bool = False,
+    may_miss_all: bool = False,
     other_axis: Collection[str] = (),
 ) -> np.ndarray:
     """The position in `known` of each of `ids`, or a ValueError that explains the failure.
 
     The error reads "3 of 9 {what} are not in {where}", and gives `advice` unless a pattern in the
-    ids accounts for them all. With `partial`, an absent id has the position -1; it is still an
-    error if all are absent, or if most of the absent ones are there in another spelling.
-    `other_axis` has the other ids of the table that `ids` are from, to tell a transposed one.
+    ids accounts for them all. With `partial`, an absent id has the position -1. It is still an
+    error if most unmatched ids of one side are on the other in another spelling, or, without
+    `may_miss_all`, if nothing matches. `other_axis` has the other ids of the table that `ids` are
+    from, to tell a transposed one.
     """
     position = {name: row for row, name in enumerate(known)}
     rows = np.fromiter((position.get(name, -1) for name in ids), np.int64, len(ids))
@@ -88,7 +90,8 @@ def match_ids(
     spare = [str(name) for name in position if name not in wanted]
     alike = _respelled(missing, spare)
     nothing_matches = len(missing) == len(ids)
-    if partial and not nothing_matches and 2 * len(alike) <= len(missing):
+    respelled = 2 * len(alike) > min(len(missing), len(spare))
+    if partial and not respelled and (may_miss_all or not nothing_matches):
         return rows
 
     if nothing_matches:

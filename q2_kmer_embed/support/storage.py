@@ -14,7 +14,7 @@ from typing import Any, get_args, get_type_hints
 import numpy as np
 import pandas as pd
 
-from .errors import require
+from .errors import require, writing_to
 from .migration import Stored, from_version_1
 
 FORMAT_VERSION = 2
@@ -110,10 +110,11 @@ def _build(value: Any, hint: Any) -> Any:
 
 def save(record: Any, folder: Path) -> None:
     """Write a record into an empty folder."""
-    content = _pack(record, folder, "")
-    checksums = {path.name: _checksum(path) for path in sorted(folder.iterdir())}
-    manifest = {"format_version": FORMAT_VERSION, "crc32": checksums, "content": content}
-    (folder / MANIFEST).write_text(json.dumps(manifest, indent=1), encoding="utf-8")
+    with writing_to(folder):
+        content = _pack(record, folder, "")
+        checksums = {path.name: _checksum(path) for path in sorted(folder.iterdir())}
+        manifest = {"format_version": FORMAT_VERSION, "crc32": checksums, "content": content}
+        (folder / MANIFEST).write_text(json.dumps(manifest, indent=1), encoding="utf-8")
 
 
 def _content(folder: Path) -> Any:

@@ -11,15 +11,25 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 
 _worker = threading.local()
+# Where Slurm, Grid Engine, PBS and LSF state a job's cores, whether or not they bind it to them.
+_SCHEDULER_VARIABLES = (
+    "SLURM_CPUS_PER_TASK",
+    "SLURM_CPUS_ON_NODE",
+    "NSLOTS",
+    "NCPUS",
+    "LSB_DJOB_NUMPROC",
+)
 
 
 def thread_count(n_jobs: int) -> int:
     """The number of threads that `n_jobs` asks for; 0 is every core this process may use."""
-    if n_jobs:
+    if n_jobs > 0:
         return n_jobs
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    # joblib heeds the process's affinity and a container's quota, but is slow to import.
+    from joblib import cpu_count
+
+    stated = (os.environ.get(name, "") for name in _SCHEDULER_VARIABLES)
+    return min([cpu_count(), *(int(text) for text in stated if text.isdecimal() and int(text))])
 
 
 def checkpoint() -> None:
