@@ -9,6 +9,7 @@ import qiime2
 from qiime2.plugins import kmer_embed
 
 from helpers import as_table, column, frame, toy_model, toy_study
+from q2_kmer_embed.models.predictions import prediction_table
 
 methods = kmer_embed.methods
 GROUPS = {"s0": 1, "s1": 2, "s2": 1, "s3": 2, "s4": np.nan}
@@ -59,3 +60,40 @@ def test_what_cannot_be_merged_or_filtered_is_refused(study):
         methods.merge([study.embedding, study.embed({"new": study.reads["s0"]})])
     with pytest.raises(ValueError, match="keeps none of the 5 ids"):
         methods.filter(study.ico, METADATA, "label=3")
+
+
+@pytest.mark.parametrize("name", ["#1", "sample-id"])
+def test_groups_that_cannot_be_ids_are_refused(study, name):
+    with pytest.raises(ValueError, match=f"groups in 'label' become ids.*'{name}'"):
+        methods.pool(study.embedding, column({**dict.fromkeys(GROUPS, "a"), "s0": name}))
+
+
+def test_a_filter_does_not_pass_over_ids_in_another_spelling(study):
+    def metadata(*ids):
+        return qiime2.Metadata(pd.DataFrame(index=pd.Index(ids, name="id")))
+
+    for exclude_ids in (False, True):
+        with pytest.raises(ValueError, match="case: 's1' and 'S1'"):
+            methods.filter(study.ico, metadata("s0", "S1"), exclude_ids=exclude_ids)
+    kept = methods.filter(study.ico, metadata("blank"), exclude_ids=True).filtered
+    assert list(frame(kept).index) == list(GROUPS)
+
+
+def predictions_of(classes):
+    probabilities = np.eye(len(classes))[np.arange(5) % len(classes)]
+    table = prediction_table(list(GROUPS), classes, probabilities).assign(fold_group="x")
+    return qiime2.Artifact.import_data("SampleData[KmerPredictions]", table)
+
+
+def test_predictions_and_stats_merge_with_a_studys_metadata(study):
+    ids = pd.Index(GROUPS, name="id")
+    own = qiime2.Metadata(pd.DataFrame({"group": list("aabbb"), "status": "ill"}, ids))
+    stats = methods.compute_ico(**as_table(study.reads), kmer_size=2).stats
+    merged = own.merge(*(x.view(qiime2.Metadata) for x in (stats, predictions_of(["a", "b"]))))
+    assert merged.get_ids("[group]='a' AND kmer_status='kept' AND p_b=1") == {"s1"}
+
+
+def test_classes_that_differ_only_in_case_can_be_queried():
+    metadata = predictions_of(["Gut", "gut", "gut_2"]).view(qiime2.Metadata)
+    found = [metadata.get_ids(f"{name}=1") for name in ("p_Gut", "p_gut_3", "p_gut_2")]
+    assert found == [{"s0", "s3"}, {"s1", "s4"}, {"s2"}]

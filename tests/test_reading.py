@@ -1,10 +1,13 @@
 """Files as users save them, read alike or refused with the cause."""
 
 import gzip
+from dataclasses import replace
 
 import dnaio
 import pandas as pd
 import pytest
+import qiime2
+from q2_types import feature_data
 from qiime2.plugins import kmer_embed
 
 from helpers import (
@@ -19,6 +22,7 @@ from helpers import (
     toy_study,
 )
 from q2_kmer_embed.representations.composition import count_kmers
+from q2_kmer_embed.representations.stats import sample_stats
 from q2_kmer_embed.sequences import reading
 from q2_kmer_embed.sequences.opening import open_reads
 from q2_kmer_embed.sequences.source import SequenceSource
@@ -71,7 +75,7 @@ def test_a_dot_in_a_read_is_an_unknown_base(tmp_path):
         lambda text: gzip.compress(text[:-30]),
         lambda text: gzip.compress(text[:-70]),
         lambda text: gzip.compress(text.replace(b"\n+\n", b"\n", 1)),
-        lambda text: text,
+        lambda text: text[1:],
     ],
 )
 def test_a_corrupt_file_names_its_sample(rng, tmp_path, damage, n_jobs):
@@ -153,7 +157,7 @@ def test_the_wrong_mix_of_inputs_says_what_to_add_or_drop(rng):
 @pytest.mark.parametrize(
     ("counts", "message"),
     [
-        ({"a": [1, 1], "x": [1, 1], "y": [0, 1]}, r"2 of 3 table features .* \(such as x, y\)"),
+        ({"a": [1, 1], "x": [1, 1], "y": [0, 1]}, r"2 of 3 table features .* \(x, y\)"),
         ({"a": [1, -1]}, r"negative or non-finite .* \(such as t\)"),
         ({"a": [float("nan"), float("inf")]}, r"negative or non-finite .* \(such as s, t\)"),
         ({"a": [0, 0]}, "Nothing is left: 2 dropped: no reads"),
@@ -163,3 +167,85 @@ def test_a_bad_table_is_refused(counts, message):
     table = table_artifact(pd.DataFrame(counts, ["s", "t"]))
     with pytest.raises(ValueError, match=message):
         kmer_embed.methods.count_kmers(sequences_artifact({"a": "ACGTACGT"}), table)
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        (pd.DataFrame({"Otu1": [1, 2]}, ["s", "t"]), "annotation.*'Otu1' and 'Otu1;size=90;'"),
+        (pd.DataFrame({"s": [1], "t": [2]}, ["Otu1;size=90;"]), "transposed"),
+    ],
+)
+def test_a_table_that_misses_its_sequences_is_explained(table, message):
+    sequences = sequences_artifact({"Otu1;size=90;": "ACGTACGT"})
+    with pytest.raises(ValueError, match=message) as error:
+        kmer_embed.methods.count_kmers(sequences, table_artifact(table))
+    assert "filter the table" not in str(error.value)
+
+
+A, B = "a_0_L001_R1_001.fastq.gz", "b_1_L001_R1_001.fastq.gz"
+HEADER = "sample-id,filename,direction"
+
+
+@pytest.mark.parametrize(
+    ("lines", "message"),
+    [
+        ([HEADER.replace(",", ", "), f"a, {A}, forward", f"b, {B}, forward"], "cannot read"),
+        ([HEADER, f"a, {A}, forward", f"b, {B}, forward"], f"does not match.*' {A}'"),
+        ([HEADER, f"a,{A},forward", f"#b,{B},forward"], f"does not match.*{B}"),
+        ([HEADER, f"a,{A},forward", f"a,{B},forward"], "cannot read.*duplicate"),
+        ([HEADER, f"a,{A},forward", f"b,{A},forward"], f"does not match.*{A}"),
+    ],
+)
+def test_a_manifest_that_would_lose_or_pair_samples_is_refused(lines, message):
+    files = dict.fromkeys([A, B], gzip.compress(fastq(["ACGTAC"])))
+    files |= {"MANIFEST": "\n".join(lines).encode(), "metadata.yml": b"{phred-offset: 33}\n"}
+    reads = import_files("SampleData[SequencesWithQuality]", files)
+    with pytest.raises(ValueError, match=f"{message}.*import the reads again"):
+        reads.view(SequenceSource)
+
+
+@pytest.mark.parametrize("max_reads", [None, 2])
+def test_unequal_mates_are_listed_with_their_true_counts(tmp_path, max_reads):
+    sizes = {"even": (3, 3), "no-forward": (0, 5), "short": (9, 1)}
+    files = {sample: (tmp_path / f"{sample}1", tmp_path / f"{sample}2") for sample in sizes}
+    for sample, pair in files.items():
+        for path, size in zip(pair, sizes[sample], strict=True):
+            path.write_bytes(gzip.compress(fastq(["ACGTAC"] * size)))
+    samples = replace(open_reads(SequenceSource(fastq=files)), max_reads=max_reads)
+    _, counted = count_kmers(samples, 4)
+    stats = sample_stats(samples.ids, counted["reads"], counted["kmers"], 1, samples.mate_reads)
+    assert stats.drop(columns="kmers").to_dict("list") == {
+        "reads": [3, 5, 9],
+        "kmer_status": ["kept"] * 3,
+        "forward_reads": [3, 0, 9],
+        "reverse_reads": [3, 5, 1],
+        "unpaired_reads": [0, 5, 8],
+    }
+
+
+def test_a_file_that_cannot_be_opened_is_not_called_corrupt(tmp_path):
+    with pytest.raises(FileNotFoundError):
+        count_kmers(open_reads(SequenceSource(fastq={"s": (tmp_path / "gone",)})), 4)
+
+
+def test_contigs_count_as_reads(rng, monkeypatch):
+    monkeypatch.setattr(reading, "BLOCK_BYTES", 100)
+    contigs = {name: [random_dna(rng, 90) for _ in range(5)] for name in ["001", "a_contigs_b"]}
+    files = {
+        f"{name}_contigs.fa": "".join(f">c{i}\n{x[:60]}\n{x[60:]}\n" for i, x in enumerate(own))
+        for name, own in contigs.items()
+    }
+    stored = import_files("SampleData[Contigs]", {x: text.encode() for x, text in files.items()})
+    samples = open_reads(stored.view(SequenceSource))
+    found = [streamed(chunk.batch for chunk in samples.chunks(row)) for row in range(2)]
+    assert dict(zip(samples.ids, found, strict=True)) == contigs
+
+
+@pytest.mark.skipif(not hasattr(feature_data, "LinkedSequence"), reason="q2-types lacks the type")
+def test_no_kmer_spans_linked_mates(tmp_path):
+    (path := tmp_path / "linked.fasta").write_text(">a\nAAAAA CCCC\n")
+    linked = qiime2.Artifact.import_data("FeatureData[LinkedSequence]", path)
+    table = table_artifact(pd.DataFrame({"a": [3]}, ["s"]))
+    counts = frame(kmer_embed.methods.count_kmers(linked, table, 4)[0])
+    assert counts.loc["s"].to_dict() == {"AAAA": 6, "CCCC": 3}

@@ -10,8 +10,9 @@ from ..representations.records import Embedding
 from ..representations.space import Space
 from ..sequences.batch import NamedSequences
 from ..sequences.opening import open_reads
+from ..sequences.readers import join_biom
 from ..sequences.reading import read_features
-from ..sequences.samples import Samples, TableSamples, join_table
+from ..sequences.samples import Samples, TableSamples
 from ..sequences.source import SequenceSource
 from ..skipgram.model import KmerModel
 from ..support.errors import require
@@ -47,8 +48,7 @@ def open_features(sequences: SequenceSource) -> NamedSequences:
 
 
 def open_table(table: biom.Table, sequences: NamedSequences) -> TableSamples:
-    samples, features = (table.ids(axis).tolist() for axis in ("sample", "observation"))
-    return join_table(samples, features, table.matrix_data.T, sequences)
+    return join_biom(table, sequences)
 
 
 def open_samples(

@@ -1,5 +1,6 @@
 """The account of every input id: what was counted, and whether it was kept."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -35,9 +36,13 @@ def safe_divide(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
 
 
 def sample_stats(
-    ids: tuple[str, ...], depths: np.ndarray, kmers: np.ndarray, min_reads: int
+    ids: tuple[str, ...],
+    depths: np.ndarray,
+    kmers: np.ndarray,
+    min_reads: int,
+    mate_reads: Mapping[str, tuple[int, ...]] | None = None,
 ) -> pd.DataFrame:
-    """Reads, k-mers and the status that follows from them."""
+    """Reads, k-mers and the status that follows from them; for pairs, each file's reads too."""
     depths, kmers = np.asarray(depths, float), np.asarray(kmers, float)
     status = np.select(
         [depths == 0, too_shallow(depths, min_reads), kmers == 0],
@@ -45,6 +50,10 @@ def sample_stats(
         KEPT,
     )
     columns = {"reads": depths, "kmers": kmers, "kmer_status": status.astype(object)}
+    if mate_reads:
+        forward, reverse = np.array([mate_reads.get(x, (np.nan, np.nan)) for x in ids], float).T
+        columns["forward_reads"], columns["reverse_reads"] = forward, reverse
+        columns["unpaired_reads"] = np.abs(forward - reverse)
     return pd.DataFrame(columns, index=pd.Index(ids, name="sample-id"))
 
 

@@ -45,6 +45,10 @@ class SequenceBatch:
         # numba compiles a kernel anew for each mix of writable and read-only arguments.
         self.data.flags.writeable = False
 
+    def __reduce__(self) -> tuple[type, tuple[np.ndarray, ...]]:
+        # An unpickled batch passes the same checks.
+        return SequenceBatch, (self.data, self.starts, self.ends)
+
     @classmethod
     def of(cls, sequences: Iterable[bytes | str]) -> "SequenceBatch":
         """Pack sequences, leaving out the gaps of an alignment."""

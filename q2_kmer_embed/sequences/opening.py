@@ -4,7 +4,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ..support.errors import require
-from .reading import split_by_sample, stream_fastq, stream_lines
+from .reading import split_by_sample, stream_lines, stream_reads
 from .samples import ReadSamples
 from .source import SequenceSource
 
@@ -13,8 +13,8 @@ def open_reads(source: SequenceSource, shard: int = 1, n_shards: int = 1) -> Rea
     """The samples of demultiplexed reads in order of id, or every `n_shards`-th of them."""
     require(shard <= n_shards, f"There is no shard {shard} of {n_shards}.")
     if source.pooled_reads is None:
-        scratch, stream = None, stream_fastq
-        files = dict(list(source.fastq.items())[shard - 1 :: n_shards])
+        scratch, stream = None, stream_reads
+        files = dict(list((source.fastq or source.contigs).items())[shard - 1 :: n_shards])
     else:
         scratch, stream = TemporaryDirectory(prefix="q2-kmer-embed-"), stream_lines
         own = split_by_sample(

@@ -1,50 +1,73 @@
 """Reading feature sequences, and streaming reads in chunks.
 
-Record-by-record parsers make a Python object for each read while they hold the GIL, which takes
-longer than inflating the file. So reads are left in the inflated block, and only their line ends
-are found.
+dnaio reads FASTA. For FASTQ it makes a Python object for each read while it holds the GIL, so here
+reads are left in the inflated block, and only their line ends are found.
 """
 
 import re
+from codecs import BOM_UTF8
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from io import BufferedIOBase
+from gzip import BadGzipFile
 from pathlib import Path
+from typing import Any
 
+import dnaio
 import numpy as np
-from isal import igzip
+from isal import isal_zlib
 from numba import types
+from xopen import xopen
 
-from ..support.errors import require
+from ..support.errors import require, writing_to
 from ..support.jit import Kernel, kernel
+from ..support.joins import require_unique
 from .batch import GAPS, NamedSequences, SequenceBatch
 
 BLOCK_BYTES = 1 << 20
+FASTA_SUFFIXES = (".fasta", ".fa", ".fna")
+# What a damaged file raises. Any other OSError is the system's fault, and not the file's.
+FORMAT_ERRORS: Any = (BadGzipFile, EOFError, ValueError, dnaio.FileFormatError, isal_zlib.error)
 _NEWLINE, _RETURN, _AT, _PLUS = b"\n\r@+"
 _memchr: Kernel = types.ExternalFunction("memchr", types.intp(types.intp, types.intc, types.intp))
 _POOLED_READ = re.compile(rb"^>(?:(\S+)_[^\s_]+(?!\S))?.*((?:\n[^>\n].*|\n(?=\n))*)", re.MULTILINE)
 
 
-def _fasta_records(path: Path) -> Iterator[tuple[str, bytes]]:
-    name, lines = None, list[str]()
-    with path.open(encoding="utf-8-sig") as file:
-        for line in map(str.strip, file):
-            if not line.startswith(">"):
-                lines.append(line)
-                continue
-            if name is not None:
-                yield name, "".join(lines).encode()
-            name, lines = line.split()[0][1:], []
-    if name is not None:
-        yield name, "".join(lines).encode()
+def _open(path: Path) -> Any:
+    """A plain or compressed file, at the start of its text."""
+    file: Any = xopen(path, "rb", threads=0)
+    try:
+        if file.peek(len(BOM_UTF8)).startswith(BOM_UTF8):
+            file.read(len(BOM_UTF8))
+    except BaseException:
+        file.close()
+        raise
+    return file
+
+
+def _fasta_record(header: str, sequence: str, _qualities: None) -> tuple[str, bytes]:
+    # dnaio's own record refuses ids with accents. An alignment can be thirty times the size of its
+    # bases, so gaps go as each record is read.
+    require(header, "a sequence has no id")
+    return header.split()[0], sequence.encode().translate(None, GAPS)
+
+
+def _fasta_records(path: Path) -> Iterator[Any]:
+    with _open(path) as file:
+        yield from dnaio.FastaReader(file, sequence_class=_fasta_record)
 
 
 def read_features(path: Path) -> NamedSequences:
     """All records of a FASTA file; an id ends at the first space and may be any text."""
-    # An alignment can be thirty times the size of its bases, so gaps go as each record is read.
-    found = {name: text.translate(None, GAPS) for name, text in _fasta_records(path)}
-    require(found, "There are no sequences in the input.")
-    return NamedSequences(tuple(found), SequenceBatch.of(found.values()))
+    try:
+        records = list(_fasta_records(path))
+    except FORMAT_ERRORS as error:
+        raise ValueError(
+            f"{path.name} is not an intact FASTA file in UTF-8 ({error}). Save it again as one."
+        ) from error
+    require(records, "There are no sequences in the input.")
+    ids, texts = zip(*records, strict=True)
+    require_unique(ids, path.name)
+    return NamedSequences(ids, SequenceBatch.of(texts))
 
 
 @kernel()
@@ -94,7 +117,7 @@ def _find_reads(block: np.ndarray, fastq: bool, spans: np.ndarray) -> tuple[int,
     return n, used
 
 
-def _stream(file: BufferedIOBase, fastq: bool) -> Iterator[SequenceBatch]:
+def _stream(file: Any, fastq: bool) -> Iterator[SequenceBatch]:
     rest, done, finished = np.empty(0, np.uint8), 0, False
     while not finished:
         block = np.empty(max(BLOCK_BYTES, 2 * rest.size), np.uint8)
@@ -115,9 +138,28 @@ def _stream(file: BufferedIOBase, fastq: bool) -> Iterator[SequenceBatch]:
 
 
 def stream_fastq(path: Path) -> Iterator[SequenceBatch]:
-    """The reads of a gzipped FASTQ file. Qualities are checked for length and not used."""
-    with igzip.open(path) as file:
+    """The reads of a FASTQ file. Qualities are checked for length and not used."""
+    with _open(path) as file:
         yield from _stream(file, fastq=True)
+
+
+def stream_fasta(path: Path) -> Iterator[SequenceBatch]:
+    """The sequences of a FASTA file, such as a sample's contigs."""
+    texts, bases = [], 0
+    for _, text in _fasta_records(path):
+        texts.append(text)
+        bases += len(text)
+        if bases >= BLOCK_BYTES:
+            yield SequenceBatch.of(texts)
+            texts, bases = [], 0
+    if texts:
+        yield SequenceBatch.of(texts)
+
+
+def stream_reads(path: Path) -> Iterator[SequenceBatch]:
+    """The reads of a file that is FASTA if its name says so, and otherwise FASTQ."""
+    is_fasta = path.name.lower().removesuffix(".gz").endswith(FASTA_SUFFIXES)
+    return stream_fasta(path) if is_fasta else stream_fastq(path)
 
 
 def stream_lines(path: Path) -> Iterator[SequenceBatch]:
@@ -134,7 +176,7 @@ def split_by_sample(path: Path, folder: Path, wanted: Callable[[int], bool]) -> 
     """
     numbers: dict[bytes, int] = {}
     rest = b""
-    with path.open("rb") as file:
+    with _open(path) as file:
         while text := rest + (block := file.read(16 * BLOCK_BYTES)):
             cut = text.rfind(b"\n>") + 1 if block else len(text)
             rest = text[cut:]
@@ -145,6 +187,6 @@ def split_by_sample(path: Path, folder: Path, wanted: Callable[[int], bool]) -> 
             for sample, found in reads.items():
                 if wanted(number := numbers.setdefault(sample, len(numbers))):
                     joined = b">".join([*found, b""]).translate(None, b"\r\n" + GAPS)
-                    with (folder / str(number)).open("ab") as own:
+                    with writing_to(folder), (folder / str(number)).open("ab") as own:
                         own.write(joined.replace(b">", b"\n"))
     return {name.decode(): folder / str(n) for name, n in numbers.items() if wanted(n)}

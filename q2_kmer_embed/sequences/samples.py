@@ -7,23 +7,22 @@ chunk; a table's sequences are prepared once.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, NoReturn, Protocol
 
 import numpy as np
-from isal import isal_zlib
 from scipy import sparse
 
-from ..support.errors import examples, require
+from ..support.joins import match_ids
 from ..support.progress import progress
 from ..support.threads import checkpoint, thread_count, thread_map
 from .batch import NamedSequences, SequenceBatch
 from .counts import checked_counts, entries, present_columns
+from .reading import FORMAT_ERRORS
 from .subsample import sample_rng, subsample_counts, subsample_reads
 
 Prepare = Callable[[SequenceBatch], Any]
-_READ_ERRORS: Any = (EOFError, OSError, ValueError, isal_zlib.error)
 
 
 class Chunk(NamedTuple):
@@ -47,10 +46,29 @@ class Total(Protocol):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Samples(ABC):
+    """`mate_reads` gains the reads in each file of a paired sample, once they have been read."""
+
     ids: tuple[str, ...]
     min_reads: int = 1
     max_reads: int | None = None
     random_state: int = 0
+    mate_reads: dict[str, tuple[int, ...]] = field(default_factory=dict, repr=False)
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @property
+    def shape(self) -> tuple[int]:
+        return (len(self),)
+
+    def __getitem__(self, key: Any) -> "Samples":
+        """Some samples, by position, mask or slice, as scikit-learn takes the rows of an array."""
+        return self.take(np.atleast_1d(np.arange(len(self))[key]))
+
+    def __array__(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise TypeError(
+            "Samples are not a matrix. Put a transformer such as KmerCounts before this estimator."
+        )
 
     @abstractmethod
     def take(self, rows: Sequence[int] | np.ndarray) -> "Samples": ...
@@ -129,13 +147,13 @@ def join_table(
 ) -> TableSamples:
     """Match the features of a table of samples by features with their sequences, by id."""
     counts = checked_counts(sample_ids, counts)
-    position = {name: row for row, name in enumerate(sequences.ids)}
-    missing = [name for name in feature_ids if name not in position]
-    require(
-        not missing,
-        f"{len(missing):,} of {len(feature_ids):,} table features have no sequence (such as "
-        f"{examples(missing)}). Pass the sequences that were made with this table, or filter the "
-        "table to them.",
+    positions = match_ids(
+        feature_ids,
+        sequences.ids,
+        "table features",
+        "the sequences",
+        "Pass the sequences that were made with this table, or filter the table to them.",
+        other_axis=sample_ids,
     )
     # In order of id, so that sums and subsamples do not depend on the table's own order.
     order = sorted(range(len(feature_ids)), key=feature_ids.__getitem__)
@@ -143,7 +161,7 @@ def join_table(
     counts.eliminate_zeros()
     return TableSamples(
         ids=tuple(map(str, sample_ids)),
-        sequences=sequences.take(np.array([position[feature_ids[i]] for i in order])),
+        sequences=sequences.take(positions[order]),
         counts=counts,
         depths=counts.sum(axis=1),
     )
@@ -169,24 +187,33 @@ class ReadSamples(Samples):
             for batch in self.stream(path):
                 checkpoint()
                 yield batch
-        except _READ_ERRORS as error:
+        except FORMAT_ERRORS as error:
             raise ValueError(
                 f"The reads of sample {self.ids[row]} are corrupt or cut short ({path.name}: "
                 f"{error}). Import the sample again from an intact file."
             ) from error
 
+    def _drawn(self, row: int, path: Path) -> Iterator[tuple[SequenceBatch, int]]:
+        """A file's reads after subsampling, each batch with the reads that it stands for."""
+        batches = self._batches(row, path)
+        if self.max_reads is None:
+            yield from ((batch, len(batch)) for batch in batches)
+            return
+        rng = sample_rng(self.ids[row], self.random_state)
+        kept, depth = subsample_reads(batches, self.max_reads, rng)
+        for piece in kept.pieces():
+            yield kept.take(piece), 0 if piece.start else depth
+
     def chunks(self, row: int) -> Iterator[Chunk]:
+        # The depth of a pair of files is that of the longer one.
+        reads = [0] * len(self.files[row])
         for mate, path in enumerate(self.files[row]):
-            batches = self._batches(row, path)
-            if self.max_reads is None:
-                for batch in batches:
-                    yield Chunk(batch, np.ones(len(batch)), 0 if mate else len(batch))
-                continue
-            rng = sample_rng(self.ids[row], self.random_state)
-            kept, depth = subsample_reads(batches, self.max_reads, rng)
-            for piece in kept.pieces():
-                batch = kept.take(piece)
-                yield Chunk(batch, np.ones(len(batch)), 0 if mate or piece.start else depth)
+            for batch, n_reads in self._drawn(row, path):
+                depth = max(reads)
+                reads[mate] += n_reads
+                yield Chunk(batch, np.ones(len(batch)), max(reads) - depth)
+        if len(reads) == 2:
+            self.mate_reads[self.ids[row]] = tuple(reads)
 
     def totals(
         self, prepare: Prepare, new_total: Callable[[], Total], n_jobs: int, what: str

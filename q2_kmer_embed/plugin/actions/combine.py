@@ -2,12 +2,14 @@
 
 from dataclasses import replace
 
+import pandas as pd
 import qiime2
 from q2_types.sample_data import SampleData
 from qiime2.plugin import Bool, List, Metadata, Str, TypeMatch
 
 from ...representations import combining
 from ...representations.records import Embedding
+from ...support.joins import match_ids
 from ..fields import EMBEDDINGS
 from ..formats.features import AnyVectors
 from ..labels import LABELS, label_columns
@@ -16,6 +18,17 @@ from ..types import ICOFeatures
 
 _POOLED = TypeMatch(EMBEDDINGS)
 _MERGED, _FILTERED = (TypeMatch([*EMBEDDINGS, SampleData[ICOFeatures]]) for _ in range(2))
+
+
+def _require_valid_ids(names: set[str], column: str) -> None:
+    try:
+        qiime2.Metadata(pd.DataFrame(index=pd.Index(sorted(names), name="id")))
+    except ValueError as error:
+        cause = str(error).splitlines()[0].removesuffix(" Reserved ID headers:").rstrip(".")
+        raise ValueError(
+            f"The groups in '{column}' become ids, and QIIME 2 refuses one of them. {cause}. "
+            "Rename the groups that begin with '#' or are named like a header of ids."
+        ) from error
 
 
 @method(
@@ -42,6 +55,7 @@ def pool(
 ) -> Embedding:
     columns = label_columns(groups, None, missing_samples, keep_spellings)
     known, left_out = columns.known(embedding.ids)
+    _require_valid_ids(set(known.values()), groups.name)
     return replace(combining.pool(embedding, known), dropped=left_out)
 
 
@@ -78,4 +92,9 @@ def filter(
     where: str | None = None,
     exclude_ids: bool = False,
 ) -> AnyVectors:
+    ids = [*features.record.ids, *features.record.dropped]
+    advice = "Pass the metadata of these ids."
+    match_ids(
+        ids, metadata.ids, "ids", "the metadata", advice, partial=True, may_miss_all=exclude_ids
+    )
     return AnyVectors(combining.filter_ids(features.record, metadata.get_ids(where), exclude_ids))

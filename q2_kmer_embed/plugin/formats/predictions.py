@@ -1,5 +1,7 @@
 """How predictions are stored. Actions take and return them as a `pd.DataFrame`."""
 
+from itertools import count
+
 import pandas as pd
 import qiime2
 from q2_types.sample_data import SampleData
@@ -13,7 +15,19 @@ class KmerPredictionsDirFmt(RecordDirFmt):
     record = Predictions
 
 
+def _as_metadata(stored: KmerPredictionsDirFmt) -> qiime2.Metadata:
+    """Metadata is queried through SQLite, to which `p_Gut` and `p_gut` are one column."""
+    table = stored.load().table
+    taken = set(table.columns.str.lower())
+    names = list(table.columns)
+    for position in table.columns.str.lower().duplicated().nonzero()[0]:
+        numbered = (f"{names[position]}_{number}" for number in count(2))
+        names[position] = next(name for name in numbered if name.lower() not in taken)
+        taken.add(names[position].lower())
+    return qiime2.Metadata(table.set_axis(names, axis="columns"))
+
+
 register_record(KmerPredictionsDirFmt, SampleData[KmerPredictions])
 transformer(pd.DataFrame, KmerPredictionsDirFmt, lambda x: KmerPredictionsDirFmt.of(Predictions(x)))
 transformer(KmerPredictionsDirFmt, pd.DataFrame, lambda x: x.load().table)
-transformer(KmerPredictionsDirFmt, qiime2.Metadata, lambda x: qiime2.Metadata(x.load().table))
+transformer(KmerPredictionsDirFmt, qiime2.Metadata, _as_metadata)
