@@ -3,6 +3,7 @@
     with open_page(visualization) as page:      # or the folder that holds index.html
         page.choose("Colour by", "site")
         assert "gut" in page.chart_text("map")  # a chart is named by its title, in kebab case
+        assert "S12" in page.hover("map", x, y)  # the label at these coordinates
 
 Leaving the block fails the test if the page logged an error or asked for anything remote.
 """
@@ -13,6 +14,7 @@ import tempfile
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pandas as pd
 import pytest
@@ -33,10 +35,10 @@ def _browser():
 
 
 class OpenPage:
-    """`tab` is Playwright's page, for anything that the methods here do not cover."""
+    """`tab` is Playwright's page or iframe, for anything that the methods here do not cover."""
 
-    def __init__(self, tab, folder):
-        self.tab, self.folder = tab, folder
+    def __init__(self, window, folder, frame=None):
+        self.window, self.tab, self.folder = window, frame or window, folder
 
     def wait(self):
         """Wait until every chart has drawn something."""
@@ -73,8 +75,84 @@ class OpenPage:
         self._menu(label).select_option(option)
         self.wait()
 
+    def chosen(self, label):
+        return self._menu(label).locator("option:checked").text_content()
+
+    def go(self, steps):
+        """Press Back (-1) or Forward (1)."""
+        self.tab.evaluate(
+            "steps => new Promise(done => {"
+            "  addEventListener('hashchange', () => done(), {once: true}); history.go(steps); })",
+            steps,
+        )
+        self.wait()
+
+    def reload(self):
+        self.window.reload()
+        self.wait()
+
+    def search(self, text):
+        """What the page then lists as found."""
+        self.tab.fill("nav input", text)
+        self.tab.press("nav input", "Enter")
+        self.wait()
+        return self.tab.locator(".found > *").all_text_contents()
+
+    def _pixel(self, chart, x, y):
+        area = self.tab.locator(f"#{chart} .nsewdrag")
+        area.evaluate("area => area.scrollIntoView({block: 'center'})")
+        left, top = self.tab.eval_on_selector(
+            f"#{chart} .plot",
+            "({_fullLayout: l}, [x, y]) => [l.xaxis.d2p(x), l.yaxis.d2p(y)]",
+            [x, y],
+        )
+        box = area.bounding_box()
+        return box["x"] + left, box["y"] + top
+
+    def hover(self, chart, x, y):
+        """The lines of the label that shows with the pointer at these coordinates."""
+        place = self._pixel(chart, x, y)
+        self.window.mouse.move(0, 0)
+        label = self.tab.locator(f"#{chart} .hovertext")
+        label.wait_for(state="detached")
+        self.window.mouse.move(*place)
+        label.wait_for()
+        return label.locator("text:not(:has(.line)), .line").all_text_contents()
+
+    def pin(self, chart, x, y):
+        """Click at these coordinates, and give the label that is pinned."""
+        self.hover(chart, x, y)
+        self.window.mouse.click(*self._pixel(chart, x, y))
+        return self.tab.locator(f"#{chart} .pins span").last.inner_text()
+
+    def zoom(self, chart, corner, opposite):
+        start, end = self._pixel(chart, *corner), self._pixel(chart, *opposite)
+        self.window.mouse.move(*start)
+        self.window.mouse.down()
+        self.window.mouse.move(*end, steps=3)
+        self.window.mouse.up()
+        self.tab.wait_for_selector(f"#{chart} .zoombox", state="detached")
+
+    def view(self, chart):
+        """The ranges of the two axes."""
+        script = "({_fullLayout: l}) => [...l.xaxis.range, ...l.yaxis.range]"
+        return self.tab.eval_on_selector(f"#{chart} .plot", script)
+
+    def copied(self, button):
+        """Press a button, and give what can then be pasted."""
+        self.tab.click(button)
+        self.tab.evaluate("document.body.append(document.createElement('textarea'))")
+        self.tab.press("textarea", "ControlOrMeta+v")
+        return self.tab.eval_on_selector("textarea", "box => (box.remove(), box.value)")
+
+    def download(self, name, kind):
+        """The name and the bytes of the file that a block's button gives."""
+        with self.window.expect_download() as download:
+            self.tab.click(f"#{name} [data-format={kind}]")
+        return download.value.suggested_filename, download.value.path().read_bytes()
+
     def table(self, name):
-        """The data that a chart or a table offers for download."""
+        """All the data that a chart or a table offers for download."""
         link = self.tab.get_attribute(f"#{name} .downloads a", "href")
         return pd.read_csv(self.folder / link, sep="\t", keep_default_na=False, na_values=[""])
 
@@ -83,15 +161,31 @@ class OpenPage:
             self.tab.locator(selector).screenshot(path=path, style="nav { display: none }")
         else:
             self.tab.evaluate("scrollTo(0, 0)")
-            self.tab.screenshot(path=path, full_page=True)
+            self.window.screenshot(path=path, full_page=True)
+
+
+def _frame(window, folder, fragment):
+    """The page in an iframe, as in QIIME 2 View. Playwright answers every request itself."""
+
+    def answer(route):
+        name = urlsplit(route.request.url).path.lstrip("/")
+        if name:
+            route.fulfill(path=folder / name)
+        else:
+            frame = f'<iframe src="index.html{fragment}" width="100%" height="860"></iframe>'
+            route.fulfill(body=f'<link rel="icon" href="data:,">{frame}', content_type="text/html")
+
+    window.route("**/*", answer)
+    window.goto("http://viewer.invalid/")
+    return window.frames[1]
 
 
 @contextmanager
-def open_page(source, webgl=True):
+def open_page(source, webgl=True, fragment="", framed=False, width=1240):
     problems = []
     with (
         tempfile.TemporaryDirectory() as scratch,
-        _browser().new_context(offline=True, viewport={"width": 1240, "height": 900}) as context,
+        _browser().new_context(offline=True, viewport={"width": width, "height": 900}) as context,
     ):
         if hasattr(source, "export_data"):
             source.export_data(scratch)
@@ -107,9 +201,13 @@ def open_page(source, webgl=True):
                 "HTMLCanvasElement.prototype.getContext = function (kind, ...rest) {"
                 "  return kind.includes('webgl') ? null : original.call(this, kind, ...rest); };"
             )
-        tab.goto((Path(source) / "index.html").resolve().as_uri())
+        folder = Path(source).resolve()
+        if framed:
+            page = OpenPage(tab, folder, _frame(tab, folder, fragment))
+        else:
+            tab.goto((folder / "index.html").as_uri() + fragment)
+            page = OpenPage(tab, folder)
         assert not problems, problems
-        page = OpenPage(tab, Path(source))
         page.wait()
         yield page
     assert not problems, problems

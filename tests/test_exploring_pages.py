@@ -1,5 +1,7 @@
 """The pages of `explore`, `evaluate-taxonomy` and `summarize-model`, in Chromium."""
 
+import io
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -86,6 +88,11 @@ def test_explore_sequences(genes):
         assert page.traces("t-sne-map")[1]["marker"]["color"][-1] == 9
         page.choose("Colour by", "genus (2)")
         page.choose("Family", "F0 (10 sequences)")
+        # Six by their lineage, and four more by their metadata.
+        assert page.search(GENERA[2]) == ["t-SNE map: 10"]
+        name, content = page.download("genera-within-a-family", "tsv")
+        assert name == "genera-within-a-family_Family-F0-10-sequences.tsv"
+        assert set(pd.read_csv(io.BytesIO(content), sep="\t")["family"]) == {"F0"}
         assert set(MARKUP[:2]) <= set(page.chart_text("genera-within-a-family"))
         assert "'=1+1" in set(page.table("t-sne-map")["genus"])
 
@@ -169,6 +176,9 @@ def test_evaluate_taxonomy(genes):
             assert words in page.text
         scores = page.table("cluster-scores").query("Rank == 'genus'")
         assert scores[["Sequences", "Taxa", "ARI"]].to_numpy().tolist() == [[22, 4, 1]] * 2
+        assert page.table("at-each-rank")["Rank"].tolist() == ["family", "genus"]
+        assert "mean of family to genus" in page.text
+        assert "Rank: genus" in page.hover("k-means-against-each-rank", 1, 1)
         page.choose("Score", "Completeness")
         assert "Completeness" in page.chart_text("k-means-against-each-rank")
         page.choose("Vectors", "6-mer frequencies")
@@ -225,8 +235,26 @@ def test_summarize_model(model):
         page.choose("Colour by", "GC content")
         cloud, variants, neighbours, own = page.traces("map-of-the-k-mers")
         one_off = {kmer for kmer in model.kmers if sum(map(str.__ne__, kmer, "TTTG")) == 1}
-        assert set(variants["text"]) == one_off and neighbours["text"] == expected[3:]
+        assert set(variants["hovertext"]) == one_off and neighbours["hovertext"] == expected[3:]
         assert own["x"] == [cloud["x"][cloud["hovertext"].index("TTTG")]]
+        # Anywhere on the star, although the cloud has a smaller point under it.
+        left, right, *_ = page.view("map-of-the-k-mers")
+        for pixels in (-7, 0, 7):
+            x = own["x"][0] + pixels * (right - left) / 1100
+            assert set(page.hover("map-of-the-k-mers", x, own["y"][0])) == {"TTTG"}
+
+
+@pytest.mark.parametrize(
+    ("losses", "words"),
+    [
+        ([3, 2, 1.99], "had converged: over its second half the held-out loss fell by 0.5%"),
+        ([3, 2, 1.5], "fell by 25.0%.*more `epochs`"),
+        ([3, 2, 2.2], "not converged.*rose by 10.0%.*fewer `epochs`"),
+    ],
+)
+def test_convergence_is_judged_by_the_second_half(losses, words):
+    history = pd.DataFrame({"epoch": [1, 2, 4], "loss": losses})
+    assert re.search(words, model_page.convergence(history).text)
 
 
 def test_summarize_imported_large_and_tiny_models(model, tmp_path, monkeypatch):

@@ -77,15 +77,14 @@ def test_every_kind_of_block_keeps_text_and_works(tmp_path, rng):
         assert len(page.traces("map")[-1]["marker"]["color"]) == np.sum(x > 0)
 
         page.tab.click("#table th.number")
+        page.wait()
         assert page.tab.locator("#table td:first-child").first.inner_text() == MARKUP[3]
         assert page.table("table")["value"].tolist() == VALUES.tolist()
 
         pictures = {}
         for kind in ("svg", "png"):
-            with page.tab.expect_download() as download:
-                page.tab.click(f"#bars [data-format={kind}]")
-            assert download.value.suggested_filename == f"bars.{kind}"
-            pictures[kind] = download.value.path().read_bytes()
+            name, pictures[kind] = page.download("bars", kind)
+            assert name == f"bars_Show-number.{kind}"
         # plotly.js 2 exports a literal "&amp;" as "&".
         texts = ElementTree.fromstring(pictures["svg"]).itertext()
         assert {x.replace("&amp;", "&") for x in LABELS} <= {x.replace("&amp;", "&") for x in texts}

@@ -85,7 +85,7 @@ def _family_chart(points: Points, ranks: pd.DataFrame, mapper: maps.Mapper) -> l
     named = ranks.reset_index(drop=True).dropna(subset=["family", "genus"])
     fewest, most = _FAMILY_SIZES
     figures: dict[str, Figure] = {}
-    tables = []
+    texts, tables = {}, []
     for family, members in sorted(named.groupby("family"), key=lambda group: -len(group[1])):
         shown = members.iloc[mapper.choose(len(members), most)]
         if len(figures) == _FAMILIES or len(shown) < fewest:
@@ -94,7 +94,8 @@ def _family_chart(points: Points, ranks: pd.DataFrame, mapper: maps.Mapper) -> l
         if shown["genus"].nunique() > 1 and principal_components(inner, 1).size:
             places = mapper.places(inner)
             count = f"{len(shown):,}" + (f" of {len(members):,}" if len(members) > most else "")
-            figures[f"{family} ({count} sequences)"] = maps.scatter(places, shown["genus"])
+            figures[str(family)] = maps.scatter(places, shown["genus"])
+            texts[str(family)] = f"{family} ({count} sequences)"
             names = shown[["family", "genus"]].set_axis(places.index)
             tables.append(places.set_axis(["Axis 1", "Axis 2"], axis=1).join(names))
     if not figures:
@@ -103,7 +104,8 @@ def _family_chart(points: Points, ranks: pd.DataFrame, mapper: maps.Mapper) -> l
         "Each large family is mapped on its own, from its sequences that have a genus (a random "
         f"{most:,} at most). Separate patches of colour mean that the vectors tell genera apart."
     )
-    return [Chart("Genera within a family", reading, Switch("Family", figures), pd.concat(tables))]
+    menu = Switch("Family", figures, texts)
+    return [Chart("Genera within a family", reading, menu, pd.concat(tables))]
 
 
 def _stages(features: FeatureMatrix, transform: str) -> dict[str, Points]:
@@ -162,6 +164,7 @@ def write_exploration(
         reading += f" Their vectors are taken {stage.lower()}."
     if colourings.shape[1]:
         reading += " Click a legend entry to hide it, or double-click to see it alone."
+    reading += " Click a point to pin its label; search the page to mark any id or value."
     data = pd.concat([places, colourings.set_axis(places.index)], axis=1)
     blocks: list[Block] = [
         _headlines(features, points.width, transform),

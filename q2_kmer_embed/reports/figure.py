@@ -2,7 +2,7 @@
 
 Every string of a figure is shown as text, whatever markup it holds. The exceptions are
 `hovertemplate` and `texttemplate`, which must never be built from users' text: refer to it as
-`%{text}`, `%{hovertext}`, `%{fullData.name}` or `%{xaxis.title.text}`.
+`%{text}`, `%{hovertext}`, `%{data.name}` or `%{xaxis.title.text}`.
 """
 
 import html
@@ -32,7 +32,8 @@ class Figure:
 
     A trace may carry `split = {"codes": array, "groups": [trace settings, ...]}`. The page then
     draws one trace for each group, from the points with its code, so that colourings of a map
-    share their coordinates.
+    share their coordinates. A group's `label`, one text or one for each of its points, becomes
+    their `text`. A trace of markers with `inFront = True` wins the hover over all that it covers.
     """
 
     traces: list[dict[str, Any]]
@@ -59,12 +60,14 @@ class Figure:
 class Switch:
     """A menu that picks one of several figures, or a further menu. The first option is shown.
 
-    Menus with the same label in one section move together. Arrays and layouts that recur are
-    stored once in a page, so options cost only what differs between them.
+    The keys of `options` name them in links and downloads; `texts` has what the menu shows in
+    their place, if anything. Menus with the same label move together. Arrays and layouts that
+    recur are stored once in a page, so options cost only what differs between them.
     """
 
     label: str
     options: Mapping[str, "Figure | Switch"]
+    texts: Mapping[str, str] = field(default_factory=dict)
 
 
 def _plain(value: Any) -> Any:
@@ -89,7 +92,10 @@ class Pool:
 
     def pack(self, view: Figure | Switch) -> dict[str, Any]:
         if isinstance(view, Switch):
-            options = [[str(name), self.pack(option)] for name, option in view.options.items()]
+            options = [
+                {"key": str(key), "text": str(view.texts.get(key, key)), "view": self.pack(option)}
+                for key, option in view.options.items()
+            ]
             return {"label": view.label, "options": options}
         return {"data": self._part(view.traces), "layout": self._part(view.layout)}
 

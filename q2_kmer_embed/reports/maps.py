@@ -11,6 +11,7 @@ from ..ordination.points import Points, plain_points
 from ..ordination.projection import METHODS, project
 from ..representations.denoising import common_components
 from . import charts
+from .charts import LEGEND_ON_TOP
 from .figure import Figure, Switch
 from .fit import fit_warnings
 from .page import Block, Chart, Table
@@ -21,7 +22,6 @@ _COMPARED = 1000
 _USUAL_POOR_SHARE = 0.05
 
 BEFORE, AFTER = "Before denoising", "After denoising"
-LEGEND_ON_TOP = {"orientation": "h", "yanchor": "bottom", "y": 1.02}
 MAP_READING = {
     "pca": "The axes are the two directions of greatest variance, so far points truly differ.",
     "tsne": "Close points are alike; the size of a cluster and the gaps between them mean little.",
@@ -116,7 +116,9 @@ def similarity_chart(stages: Mapping[str, Points], mapper: Mapper) -> Chart:
             # On one scale, the spike before denoising would flatten the other curve.
             trace["y"], trace["customdata"] = shares / shares.max(), shares
             trace["name"] = f"{name}: median {np.median(values):.3f}"
-            trace["hovertemplate"] = "%{x:.3~g}: %{customdata:.1%} of pairs<extra></extra>"
+            trace["hovertemplate"] = (
+                "%{x:.3~g}: %{customdata:.1%} of pairs<extra>%{data.fullName}</extra>"
+            )
     reading = (
         "A pile near 1 means that something common to all vectors hides their differences. The "
         f"pairs are those among {'all' if rows.size == total else 'a random'} {rows.size:,} points."

@@ -17,6 +17,37 @@ from .page import Block, Chart, Facts, Headline, Headlines, Note, Row, Section, 
 MOST_NAMED = 100
 _MAPPED = 20_000
 _CURVE_POINTS = 300
+# A held-out loss that moves by less than this share in the second half of training has settled.
+_SETTLED = 0.01
+_ENGINES = {"blocked": "this plugin's own (named blocked)", "gensim": "gensim's word2vec"}
+
+
+def _settings(model: KmerModel) -> Facts:
+    settings = dict(model.settings)
+    if epochs := settings.get("epochs"):
+        settings["epochs"] = (
+            f"{epochs:.4g} {'pass' if epochs == 1 else 'passes'} over the sequences"
+        )
+    if engine := settings.get("engine"):
+        settings["engine"] = _ENGINES.get(engine, engine)
+    named = {name.replace("_", " "): value for name, value in settings.items()}
+    return Facts({**named, "fingerprint": model.fingerprint})
+
+
+def convergence(history: pd.DataFrame) -> Note:
+    """Whether the held-out loss had settled, judged by the second half of training."""
+    epoch, loss = history["epoch"].to_numpy(), history["loss"].to_numpy()
+    if epoch[0] > epoch[-1] / 2:
+        return Note("The loss was measured too seldom to tell whether training had converged.")
+    fall = 1 - loss[-1] / np.interp(epoch[-1] / 2, epoch, loss)
+    change = (
+        f"over its second half the held-out loss {'fell' if fall >= 0 else 'rose'} by "
+        f"{abs(fall):.1%}, and under {_SETTLED:.0%} counts as settled"
+    )
+    if abs(fall) < _SETTLED:
+        return Note(f"Training had converged: {change}.")
+    advice = "more `epochs`" if fall > 0 else "fewer `epochs` or more sequences"
+    return Note(f"Training had not converged: {change}. Train with {advice}.", warning=True)
 
 
 def _training(model: KmerModel) -> list[Block]:
@@ -26,8 +57,7 @@ def _training(model: KmerModel) -> list[Block]:
         Headline("Dimensions", model.dimensions),
         Headline("Vocabulary", size, f"of {4**k:,} possible {k}-mers"),
     ]
-    settings = {name.replace("_", " "): value for name, value in model.settings.items()}
-    facts = Facts({**settings, "fingerprint": model.fingerprint})
+    facts = _settings(model)
     if model.history is None:
         note = Note("There is no loss curve: the model was imported, or had too few sequences.")
         return [Headlines(figures), facts, note]
@@ -40,7 +70,8 @@ def _training(model: KmerModel) -> list[Block]:
         "`min_count`."
     )
     curve = charts.lines({"loss": (epoch, loss)}, "Epoch", "Held-out loss", markers=True)
-    return [Headlines(figures), Row([facts, Chart("Loss curve", reading, curve, model.history)])]
+    chart = Chart("Loss curve", reading, curve, model.history)
+    return [Headlines(figures), convergence(model.history), Row([facts, chart])]
 
 
 def _count_curve(counts: np.ndarray) -> Chart:
@@ -100,14 +131,15 @@ def _marks(places: pd.DataFrame, name: str, symbol: str, size: int, colour: str)
         "mode": "markers",
         "x": places.iloc[:, 0],
         "y": places.iloc[:, 1],
-        "text": places.index,
+        "hovertext": places.index,
+        "inFront": True,
         "marker": {
             "symbol": symbol,
             "size": size,
             "color": colour,
             "line": {"color": "black", "width": 1},
         },
-        "hovertemplate": "%{text}<extra>%{fullData.name}</extra>",
+        "hovertemplate": "%{hovertext}<extra>%{fullData.name}</extra>",
     }
 
 
@@ -139,7 +171,7 @@ def _kmer_map(
         # WebGL traces are drawn over all others, so the marks must be of the cloud's type.
         cloud = Figure([cloud.traces[0] | {"showlegend": False}], cloud.layout)
         figure = cloud.adding(*(trace | {"type": cloud.traces[0]["type"]} for trace in traces))
-        return figure.styled(showlegend=True, legend=maps.LEGEND_ON_TOP | {"title": {"text": ""}})
+        return figure.styled(showlegend=True, legend=charts.LEGEND_ON_TOP | {"title": {"text": ""}})
 
     options: dict[str, Figure | Switch] = {
         points.ids[np.searchsorted(rows, row)]: Switch(

@@ -28,7 +28,7 @@ def _by_rank(table: pd.DataFrame, score: str, title: str) -> Figure:
     return charts.lines(curves, "Rank", title, markers=True).styled(
         xaxis=charts.category_axis(ranks),
         yaxis={"range": [min(0, table[score].min()) - 0.03, 1.03]},
-        legend=maps.LEGEND_ON_TOP,
+        legend=charts.LEGEND_ON_TOP,
     )
 
 
@@ -36,8 +36,9 @@ def _clusters(table: pd.DataFrame) -> list[Block]:
     options = {score: _by_rank(table, score, score) for score in reversed(CLUSTER_SCORES)}
     reading = (
         "At each rank, k-means is given the number of taxa but not their names; 1 is a perfect "
-        "match. ARI and AMI are 0 for random clusters, while the others rise with the number of "
-        "taxa even then. Scores at ranks with few taxa vary with `random_state`."
+        "match. ARI and adjusted mutual information (AMI) are 0 for random clusters, while the "
+        "others rise with the number of taxa even then. Scores at ranks with few taxa vary with "
+        "`random_state`."
     )
     meaning = (
         "Homogeneity is high when each cluster holds one taxon, and completeness when each taxon "
@@ -53,6 +54,7 @@ def _clusters(table: pd.DataFrame) -> list[Block]:
 def _neighbours(table: pd.DataFrame) -> list[Block]:
     chance = table.loc[table["Vectors"] == EMBEDDING, "Chance"]
     line = {"type": "scatter", "mode": "lines", "name": "Chance", "y": chance, "line": GUIDE_LINE}
+    line["hovertemplate"] = "Rank: %{x}<br>Agreement by chance: %{y:.4~g}<extra></extra>"
     figure = _by_rank(table, "Agreement", "Nearest neighbour is of the same taxon").adding(line)
     reading = (
         "How often the other sequence with the highest cosine similarity has the same name. "
@@ -67,6 +69,7 @@ def _pairs(pairs: pd.DataFrame, ids: tuple[str, ...], n_pairs: int) -> list[Bloc
         return [Note(f"There are no pairs to compare. {limit}")]
     names = np.array(ids, object)
     data = pairs.assign(First=names[pairs["First"]], Second=names[pairs["Second"]])
+    data.index = pd.Index(data["First"] + " and " + data["Second"], name="Pair")
     values = pairs[[*_KINDS, IDENTITY]]
     scores = ((values - values.mean()) / values.std(ddof=0)).fillna(0)
     series = {
@@ -74,15 +77,15 @@ def _pairs(pairs: pd.DataFrame, ids: tuple[str, ...], n_pairs: int) -> list[Bloc
         for kind, column in scores.items()
     }
     boxes = charts.boxes(series, "The pair shares its", "Similarity (z-score)")
-    # The legend is sorted, so the ranks are numbered.
-    shared = (pd.factorize(pairs["Rank"])[0] + 1).astype(str).astype(object) + ". " + pairs["Rank"]
+    shared = pairs["Rank"].astype(pd.CategoricalDtype(pairs["Rank"].unique(), ordered=True))
     clouds = {
         kind: charts.points(
             pairs[IDENTITY],
             pairs[kind],
             IDENTITY,
             "Cosine similarity",
-            colouring=shared.rename("Pair shares its"),
+            data.index,
+            shared.rename("Pair shares its"),
         ).styled(height=420)
         for kind in _KINDS
     }
@@ -100,7 +103,7 @@ def _pairs(pairs: pd.DataFrame, ids: tuple[str, ...], n_pairs: int) -> list[Bloc
                 Chart(
                     "Similarity within each rank",
                     box_reading,
-                    boxes.styled(legend=maps.LEGEND_ON_TOP, height=450),
+                    boxes.styled(legend=charts.LEGEND_ON_TOP, height=450),
                     data,
                 ),
                 Chart("Cosine against identity", cloud_reading, Switch("Vectors", clouds), data),
@@ -136,21 +139,40 @@ def _maps(
 
 
 def _headlines(found: agreement.Agreement, compared: int, total: int) -> Headlines:
-    ranks = list(found.clusters["Rank"])
-    rank = "genus" if "genus" in ranks else ranks[-1]
-
     def versus(label: str, table: pd.DataFrame, score: str) -> Headline:
-        ours, theirs = table.loc[table["Rank"] == rank, score]
-        return Headline(f"{label}, {rank}", ours, f"6-mer frequencies: {shown(theirs)}")
+        ours, theirs = (table.loc[table["Vectors"] == kind, score].mean() for kind in _KINDS)
+        ranks = table["Rank"].unique()
+        scope = ranks[0] if len(ranks) == 1 else f"mean of {ranks[0]} to {ranks[-1]}"
+        return Headline(label, ours, f"{scope}; 6-mers: {shown(theirs)}")
 
     return Headlines(
         [
             Headline("Sequences compared", compared, f"of {total:,} embedded"),
-            versus("k-means NMI", found.clusters, "NMI"),
-            versus("k-means ARI", found.clusters, "ARI"),
-            versus("Nearest neighbour agrees", found.neighbours, "Agreement"),
+            *(versus(*measure) for measure in _main_measures(found)),
         ]
     )
+
+
+def _main_measures(found: agreement.Agreement) -> list[tuple[str, pd.DataFrame, str]]:
+    """Each one's label, its table and its column."""
+    return [
+        ("k-means NMI", found.clusters, "NMI"),
+        ("k-means ARI", found.clusters, "ARI"),
+        ("Nearest neighbour agrees", found.neighbours, "Agreement"),
+    ]
+
+
+def _every_rank(found: agreement.Agreement) -> Table:
+    columns = {
+        f"{label}: {kind}": table[table["Vectors"] == kind].set_index("Rank")[score]
+        for label, table, score in _main_measures(found)
+        for kind in _KINDS
+    }
+    reading = (
+        "Normalised mutual information (NMI) and the adjusted Rand index (ARI) compare k-means "
+        "clusters with the taxa. For all three measures, 1 is a perfect match."
+    )
+    return Table("At each rank", reading, pd.concat(columns, axis=1))
 
 
 def write_evaluation(
@@ -206,6 +228,7 @@ def write_evaluation(
         _headlines(found, rows.size, total),
         *maps.poor_fit(embedding.ids, embedding.fit),
         *notes,
+        _every_rank(found),
     ]
     sections = [
         Section("Summary", summary),
