@@ -8,7 +8,6 @@ import skbio
 from qiime2.plugins import kmer_embed
 from scipy import sparse
 from scipy.spatial.distance import cdist, pdist, squareform
-from sklearn.decomposition import PCA
 from sklearn.manifold import TSNE, trustworthiness
 
 from helpers import table_artifact
@@ -38,7 +37,7 @@ def stored(rng, storage, total, width):
         values = (rng.normal(size=(total, width)) + 3).astype(np.float32)
         return as_points(values), values.astype(float)
     density = {"thin": 0.03, "full": 0.5}[storage]
-    values = sparse.random(total, width, density, "csr", random_state=0)
+    values = sparse.random_array((total, width), density=density, format="csr", rng=rng)
     offsets = rng.random(total) / 10
     return Points(as_points(values).ids, values, offsets), values.toarray() - offsets[:, None]
 
@@ -92,14 +91,22 @@ def test_distance_refusals(monkeypatch):
 
 @pytest.mark.parametrize("storage", ["dense", "thin", "full"])
 @pytest.mark.parametrize("shape", [(90, 20), (25, 80), (50, 80), (90, 80)])
-def test_every_route_to_pca_matches_scikit_learn(rng, monkeypatch, small_tiles, storage, shape):
+def test_every_route_to_pca_matches_the_svd(rng, monkeypatch, small_tiles, storage, shape):
     monkeypatch.setattr(projection, "_DIRECT_SIZE", 30)
     monkeypatch.setattr(projection, "_GRAM_ROWS", 60)
     points, plain = stored(rng, storage, *shape)
-    peer = PCA(4, svd_solver="full").fit(plain)
+    axes, lengths, _ = np.linalg.svd(plain - plain.mean(axis=0), full_matrices=False)
     found = project(points, "pca", 4)
-    np.testing.assert_allclose(abs(found.coordinates), abs(peer.transform(plain)), atol=1e-5)
-    np.testing.assert_allclose(found.variances / found.total, peer.explained_variance_ratio_)
+    np.testing.assert_allclose(abs(found.coordinates), abs(axes * lengths)[:, :4], atol=1e-5)
+    np.testing.assert_allclose(
+        found.variances / found.total, lengths[:4] ** 2 / (lengths @ lengths)
+    )
+
+
+def test_a_large_mean_does_not_drown_the_components(rng):
+    values = rng.normal(size=(40, 3)) * [3, 2, 1]
+    near, far = (project(as_points(x), "pca", 2).coordinates for x in (values, values + 1e5))
+    np.testing.assert_allclose(near, far, atol=1e-8)
 
 
 def test_ica_unmixes_sources(rng):
@@ -130,7 +137,7 @@ def test_tsne_affinities_have_the_perplexity():
     # On a ring every point is alike, so each row of the joint matrix is its conditional.
     angles = np.linspace(0, 2 * np.pi, 100, endpoint=False)
     wanted = tsne.affinities(np.column_stack([np.cos(angles), np.sin(angles)]), 10)
-    row = wanted[0].data * 100
+    row = wanted[[0]].data * 100
     assert np.exp(-np.sum(row * np.log(row))) == pytest.approx(10, rel=0.01)
 
 

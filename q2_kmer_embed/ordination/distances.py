@@ -9,7 +9,7 @@ from .points import Points
 
 METRICS = ("chord", "angular", "cosine", "euclidean")
 
-# A squared distance below this share of the squared lengths has lost half of its digits to
+# A squared distance below this fraction of the squared lengths has lost half of its digits to
 # cancellation, so it is taken again from the difference of the two points.
 _CANCELLED = 1e-8
 _BLOCK_CELLS = 1 << 20
@@ -24,15 +24,15 @@ def _squared_distances(points: Points, scales: np.ndarray, n_jobs: int) -> np.nd
         block = matrix[span]
         block[:] = sums - 2 * (scales[span, None] * scales) * block
         np.fill_diagonal(block[:, span], 0)
-        doubtful = block < _CANCELLED * sums
-        np.fill_diagonal(doubtful[:, span], False)
-        for i in np.flatnonzero(doubtful.any(axis=1)):
-            row, close = span.start + i, np.flatnonzero(doubtful[i])
+        imprecise = block < _CANCELLED * sums
+        np.fill_diagonal(imprecise[:, span], False)
+        for i in np.flatnonzero(imprecise.any(axis=1)):
+            row, close = span.start + i, np.flatnonzero(imprecise[i])
             point = points.dense(np.array([row])) * scales[row]
             for piece in spans(close.size, max(1, _BLOCK_CELLS // points.width)):
                 others = close[piece]
-                gaps = points.dense(others) * scales[others, None] - point
-                block[i, others] = (gaps**2).sum(axis=1)
+                differences = points.dense(others) * scales[others, None] - point
+                block[i, others] = (differences**2).sum(axis=1)
     return matrix
 
 

@@ -1,10 +1,14 @@
-"""Exact nearest neighbours and cosine similarities, from matrix products."""
+"""Exact nearest neighbours and cosine similarities."""
 
 import numpy as np
+import pandas as pd
+from sklearn.metrics.pairwise import cosine_similarity
+from sklearn.neighbors import NearestNeighbors
+from threadpoolctl import threadpool_limits
 
 from ..support.threads import spans, thread_map
 
-_BLOCK_CELLS = 1 << 22
+_BLOCK_ROWS = 8192
 
 
 def unit_rows(vectors: np.ndarray) -> np.ndarray:
@@ -19,39 +23,31 @@ def nearest(
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each query, the rows of its `count` nearest references and their squared distances.
 
-    Without queries, each reference looks among the others. Neighbours come in no order.
+    Without queries, each reference looks among the others.
     """
-    centre = references.mean(axis=0)
-    targets = (references - centre).astype(np.float32)
-    squares = np.einsum("ij,ij->i", targets, targets)
-    sources = references if queries is None else queries
+    index = NearestNeighbors(n_neighbors=count, algorithm="brute").fit(references)
 
-    def search(span: slice) -> tuple[np.ndarray, np.ndarray]:
-        block = (sources[span] - centre).astype(np.float32)
-        gaps = (-2 * block) @ targets.T
-        gaps += squares
-        if queries is None:
-            np.fill_diagonal(gaps[:, span], np.inf)
-        rows = np.argpartition(gaps, count - 1, axis=1)[:, :count].copy()
-        found = np.take_along_axis(gaps, rows, axis=1) + (block**2).sum(axis=1, keepdims=True)
-        return rows, np.maximum(found, 0)
+    def search(block: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+        # Which of two equally near points wins may depend on the number of OpenMP threads.
+        with threadpool_limits(1, "openmp"):
+            return index.kneighbors(block)
 
-    pieces = spans(len(sources), max(1, _BLOCK_CELLS // len(targets)))
-    rows, gaps = zip(*thread_map(search, pieces, n_jobs), strict=True)
-    return np.vstack(rows), np.vstack(gaps)
+    blocks = [None] if queries is None else [queries[x] for x in spans(len(queries), _BLOCK_ROWS)]
+    distances, rows = zip(*thread_map(search, blocks, n_jobs), strict=True)
+    return np.vstack(rows), np.vstack(distances).astype(np.float32) ** 2
 
 
 def most_similar(
     vectors: np.ndarray, rows: np.ndarray, count: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each of `rows`, the other rows with the highest cosine, best first, and those cosines."""
-    queries = unit_rows(vectors[rows])
-    pieces = spans(len(vectors), max(1, _BLOCK_CELLS // vectors.shape[1]))
-    cosines = np.hstack([queries @ unit_rows(vectors[span]).T for span in pieces])
+    # A vocabulary is stored in half precision, and may be too large to widen at once.
+    queries = vectors[rows].astype(np.float32)
+    blocks = (vectors[span].astype(np.float32) for span in spans(len(vectors), _BLOCK_ROWS))
+    cosines = np.hstack([cosine_similarity(queries, block) for block in blocks])
     cosines[np.arange(len(rows)), rows] = -np.inf
     count = min(count, len(vectors) - 1)
-    best = np.array([np.argpartition(-row, count)[:count] for row in cosines])
-    best = np.take_along_axis(best, np.argsort(-np.take_along_axis(cosines, best, 1), axis=1), 1)
+    best = np.array([pd.Series(row).nlargest(count).index for row in cosines])
     return best, np.take_along_axis(cosines, best, axis=1)
 
 

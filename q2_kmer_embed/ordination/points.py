@@ -13,8 +13,8 @@ from ..support.threads import checkpoint, spans, thread_map
 
 _TILE_ROWS = 1024
 _TILE_COLUMNS = 2048
-# Above this share of non-zero cells, BLAS on dense tiles beats a sparse product.
-_SPARSE_SHARE = 0.04
+# Above this fraction of non-zero cells, BLAS on dense tiles beats a sparse product.
+_SPARSE_DENSITY = 0.04
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,10 +36,10 @@ class Points:
         return self.values.shape[1]
 
     @property
-    def thin(self) -> bool:
+    def mostly_zero(self) -> bool:
         """Whether sparse products are the quicker ones."""
         cells = len(self) * self.width
-        return sparse.issparse(self.values) and self.values.nnz < _SPARSE_SHARE * cells
+        return sparse.issparse(self.values) and self.values.nnz < _SPARSE_DENSITY * cells
 
     def take(self, rows: np.ndarray) -> "Points":
         if np.array_equal(rows, np.arange(len(self))):
@@ -66,7 +66,7 @@ class Points:
         return np.concatenate([(self.dense(span) ** 2).sum(axis=1) for span in self.pieces()])
 
     @property
-    def spread(self) -> float:
+    def sum_of_squares(self) -> float:
         """The sum of squared distances from the mean."""
         return self.squares.sum() - len(self) * (self.mean**2).sum()
 
@@ -76,7 +76,7 @@ class Points:
 
         def multiply(tile: tuple[slice, ...]) -> np.ndarray:
             left, right = tile
-            if self.thin:
+            if self.mostly_zero:
                 block = (values[left] @ values[right].T).toarray()
                 block -= offsets[left, None] * values[right].sum(axis=1)
                 sums = values[left].sum(axis=1)[:, None] - self.width * offsets[left, None]

@@ -4,12 +4,13 @@ import warnings
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, eigsh
+from sklearn.decomposition import PCA, FastICA, KernelPCA
+from sklearn.exceptions import ConvergenceWarning
 
 from ..support.errors import require
 from ..support.memory import require_memory
-from ..support.threads import thread_map
 from .neighbours import nearest, subsample
 from .points import Points, plain_points
 
@@ -24,7 +25,7 @@ _PLACING_NEIGHBOURS = 3
 _DIRECT_SIZE = 2048
 # Up to this many dense rows, forming their Gram matrix beats many passes over them.
 _GRAM_ROWS = 12_000
-# Variance below this share of the mean squared length is rounding error.
+# Variance below this fraction of the mean squared length is rounding error.
 _ROUNDING = 1e-12
 
 
@@ -44,33 +45,18 @@ def _centred_products(points: Points, axes: np.ndarray) -> np.ndarray:
     return sum(points.dense(span).T @ axes[span] for span in points.pieces())  # type: ignore[return-value]
 
 
-def _top_eigenvectors(matrix: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    return linalg.eigh(matrix, subset_by_index=(len(matrix) - count, len(matrix) - 1))
-
-
-def _centred_gram(points: Points, n_jobs: int) -> np.ndarray:
+def _sparse_pca(points: Points, count: int) -> np.ndarray:
+    """scikit-learn would need a dense copy, since it cannot subtract an offset from each row."""
     total = len(points)
-    require_memory(8 * total**2, f"A map of {total:,} wide rows", "Keep fewer rows with `filter`.")
-    gram = points.gram(n_jobs)
-    gram -= gram.mean(axis=0)
-    gram -= gram.mean(axis=1, keepdims=True)
-    return gram
 
+    def times_centred_gram(vector: np.ndarray) -> np.ndarray:
+        loadings = _centred_products(points, vector.ravel() - vector.mean())
+        scores = points.values @ loadings - points.offsets * loadings.sum()
+        return scores - scores.mean()
 
-def _centred_gram_operator(points: Points) -> LinearOperator:
-    """Multiplies by the centred Gram matrix without forming it."""
-    total, values, offsets = len(points), points.values, points.offsets
-
-    def multiply(vector: np.ndarray) -> np.ndarray:
-        vector = vector.ravel() - vector.mean()
-        inner = _centred_products(points, vector)
-        if sparse.issparse(values):
-            outer = values @ inner - offsets * inner.sum()
-        else:
-            outer = np.concatenate([points.dense(span) @ inner for span in points.pieces()])
-        return outer - outer.mean()
-
-    return LinearOperator((total, total), multiply, dtype=np.float64)
+    gram = LinearOperator((total, total), times_centred_gram, dtype=np.float64)
+    squares, axes = eigsh(gram, count, v0=np.random.default_rng(0).random(total), tol=1e-8)
+    return (axes * np.sqrt(np.maximum(squares, 0)))[:, ::-1]
 
 
 def principal_components(points: Points, count: int, n_jobs: int = 1) -> np.ndarray:
@@ -78,32 +64,36 @@ def principal_components(points: Points, count: int, n_jobs: int = 1) -> np.ndar
     total, width = len(points), points.width
     count = min(count, total - 1, width)
     rounding = _ROUNDING * points.squares.sum()
-    if points.spread <= rounding:
+    if points.sum_of_squares <= rounding:
         return np.empty((total, 0))
-    if width <= min(total, _DIRECT_SIZE):
+    narrow = width <= min(total, _DIRECT_SIZE)
+    few_rows = total <= max(_DIRECT_SIZE, 2 * count)
+    job, advice = f"A map of {total:,} rows of {width:,} features", "Keep fewer rows with `filter`."
 
-        def scatter(span: slice) -> np.ndarray:
-            block = points.dense(span) - points.mean
-            return block.T @ block
-
-        covariance = sum(thread_map(scatter, points.pieces(), n_jobs), np.zeros((width, width)))
-        squares, directions = _top_eigenvectors(covariance, count)
-        scores = np.vstack([(points.dense(s) - points.mean) @ directions for s in points.pieces()])
+    if (
+        sparse.issparse(points.values)
+        and not few_rows
+        and (points.mostly_zero or total > _GRAM_ROWS)
+    ):
+        scores = _sparse_pca(points, count)
+    elif narrow or (total > _GRAM_ROWS and count < width):
+        require_memory(12 * total * width, job, advice)
+        values = points.dense()
+        # The covariance solver centres after it multiplies, which loses digits to a large mean.
+        values -= points.mean
+        solver = "covariance_eigh" if narrow else "arpack"
+        scores = PCA(count, copy=False, svd_solver=solver, random_state=0).fit_transform(values)
     else:
-        if total <= max(_DIRECT_SIZE, 2 * count):
-            squares, axes = _top_eigenvectors(_centred_gram(points, n_jobs), count)
-        else:
-            implicit = points.thin or total > _GRAM_ROWS
-            gram = _centred_gram_operator(points) if implicit else _centred_gram(points, n_jobs)
-            squares, axes = eigsh(gram, count, v0=np.random.default_rng(0).random(total), tol=1e-8)
-        scores = axes * np.sqrt(np.maximum(squares, 0))
-    return scores[:, squares > rounding][:, ::-1]
+        require_memory(16 * total**2, job, advice)
+        solver = "dense" if few_rows else "arpack"
+        pca = KernelPCA(
+            count, kernel="precomputed", eigen_solver=solver, random_state=0, copy_X=False
+        )
+        scores = pca.fit_transform(points.gram(n_jobs))
+    return scores[:, (scores**2).sum(axis=0) > rounding]
 
 
 def _independent_components(scores: np.ndarray, random_state: int) -> np.ndarray:
-    from sklearn.decomposition import FastICA
-    from sklearn.exceptions import ConvergenceWarning
-
     with warnings.catch_warnings():
         # Near-Gaussian data has no best rotation, and any one is as true a map as another.
         warnings.simplefilter("ignore", ConvergenceWarning)
@@ -175,6 +165,10 @@ def project(
         axes *= np.sqrt(variances * (total - 1)) / lengths
     # The sign of an axis is arbitrary, so fix it for every platform: the longer tail goes up.
     axes = axes * np.where(axes.max(axis=0) >= -axes.min(axis=0), 1, -1)
-    order, missing = np.argsort(-variances), (0, dimensions - axes.shape[1])
-    coordinates = np.pad(axes[:, order], ((0, 0), missing))
-    return Projection(coordinates, np.pad(variances[order], missing), points.spread / (total - 1))
+    order = np.argsort(-variances)
+    missing = (0, dimensions - axes.shape[1])
+    return Projection(
+        coordinates=np.pad(axes[:, order], ((0, 0), missing)),
+        variances=np.pad(variances[order], missing),
+        total=points.sum_of_squares / (total - 1),
+    )

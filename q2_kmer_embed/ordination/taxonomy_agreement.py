@@ -180,14 +180,14 @@ def pair_similarities(
 
 
 def pair_trends(pairs: pd.DataFrame) -> pd.DataFrame:
-    """For each similarity that varies: the line of its z-score on rank, and its tie to identity."""
+    """For each similarity that varies: its z-score regressed on rank, and its rho with identity."""
     depth = pd.factorize(pairs["Rank"])[0]
     rows = []
     for kind in (EMBEDDING, BASELINE, IDENTITY):
         if np.unique(depth).size > 1 and pairs[[kind, IDENTITY]].nunique().min() > 1:
             line = stats.linregress(depth, stats.zscore(pairs[kind].astype(float)))
-            tie = stats.spearmanr(pairs[kind], pairs[IDENTITY])[0]
-            rows.append((kind, line.slope, line.rvalue**2, tie))
+            rho = stats.spearmanr(pairs[kind], pairs[IDENTITY])[0]
+            rows.append((kind, line.slope, line.rvalue**2, rho))
     columns = ["Similarity", "Rise for each rank (SD)", "R²", "Spearman with identity"]
     return pd.DataFrame(rows, columns=columns)
 

@@ -97,7 +97,7 @@ def distances(
 @method(
     "Project onto a few axes",
     "Map samples or sequences by PCA, t-SNE or ICA, for Emperor and the like. Each axis's "
-    "proportion explained is the share of the features' variance that it predicts linearly. "
+    "proportion explained is the part of the features' variance that it predicts linearly. "
     "t-SNE arranges up to 10,000 points, and places any others among their nearest of those.",
     inputs={"features": ANY_FEATURES},
     parameters={
