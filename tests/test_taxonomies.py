@@ -86,6 +86,7 @@ def test_a_taxonomy_reads_back_from_each_style(name):
     [
         *("NA", "nan", "", "Aaceae_unclassified", "unclassified_Aaceae", "Aaceae_X", "Aaceae_sp."),
         *("Fungi_gen_Incertae_sedis", "Fungi_sp", "uncultured bacterium", "Aaceae Family"),
+        "genus_Aaceae_95227",
     ],
 )
 def test_a_placeholder_counts_under_its_ancestor(name):

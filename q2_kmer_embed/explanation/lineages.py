@@ -42,6 +42,7 @@ _UNNAMED = "unassigned|unclassified|uncultured|unidentified|unknown|undetermined
 _PLACEHOLDER = re.compile(
     rf"({_UNNAMED}|ambiguous[ _]taxa)(?![a-z]).*"
     rf"|(.*[ _])?({_UNNAMED}|metagenome|incertae[ _]sedis|spp?\.?|bacterium|archaeon|n/?a)"
+    r"|(phylum|class|order|family|genus)_\w+_\d+"  # MIDORI2
     r"|nan|none|null|other|no[ _](blast[ _])?hits?|[_?*.-]*",
     re.IGNORECASE,
 )
