@@ -41,6 +41,11 @@ def test_lost_zeros_show_beside_the_classes_of_a_classifier(parsed):
         read_labels(*parsed(["gut"]), classes=["Gut"])
 
 
+def test_a_stray_full_stop_makes_no_class_of_its_own(parsed):
+    with pytest.raises(ValueError, match=r"'gut' and 'gut\.'.*keep_spellings"):
+        read_labels(*parsed(["gut", "gut."]))
+
+
 def test_measurements_point_to_regression(parsed):
     with pytest.raises(ValueError, match=r"looks continuous.*regress-samples"):
         read_labels(*parsed(["0.31", "1.7", "2.25", "9.1"]))

@@ -88,7 +88,7 @@ def test_a_corrupt_file_names_its_sample(rng, tmp_path, damage, n_jobs):
 
 
 @pytest.mark.parametrize("block_bytes", [1, 7, 1 << 20])
-@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r", " \n"])
 def test_qiime1_fasta_with_mixed_samples(rng, tmp_path, monkeypatch, block_bytes, newline):
     monkeypatch.setattr(reading, "BLOCK_BYTES", block_bytes)
     names = [*ODD_IDS, "a_b"]

@@ -78,12 +78,12 @@ def check_spellings(subject: str, values: Iterable[str]) -> None:
     """Refuse values that are probably one; `subject` is as "The column 'site' has values"."""
     spellings = defaultdict(list)
     for value in sorted(set(values)):
-        key = re.sub(r"^(-?\d+)\.0+$", r"\1", _plain(value).replace(" ", ""))
+        key = re.sub(r"^(-?\d+)\.0+$", r"\1", _plain(value).replace(" ", "").rstrip("."))
         spellings[key].append(ascii(value))
     clashes = [" and ".join(found) for found in spellings.values() if len(found) > 1]
     require(
         not clashes,
-        f"{subject} that differ only in case, spacing or a '.0': "
+        f"{subject} that differ only in case, spacing or a final '.' or '.0': "
         f"{examples(clashes)}. Spell them alike, or set keep_spellings if they really differ.",
     )
 

@@ -65,6 +65,7 @@ def dereplicate(samples: Samples, n_jobs: int = 1) -> TableSamples:
         min_reads=samples.min_reads,
         max_reads=samples.max_reads,
         random_state=samples.random_state,
+        mate_reads=samples.mate_reads,
         sequences=NamedSequences(
             tuple(ids[order].tolist()), SequenceBatch.of(texts[i] for i in order.tolist())
         ),

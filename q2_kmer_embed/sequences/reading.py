@@ -177,7 +177,7 @@ def split_by_sample(path: Path, folder: Path, wanted: Callable[[int], bool]) -> 
     numbers: dict[bytes, int] = {}
     rest = b""
     with _open(path) as file:
-        while text := rest + (block := file.read(16 * BLOCK_BYTES)):
+        while text := rest + (block := file.read(16 * BLOCK_BYTES).replace(b"\r", b"\n")):
             cut = text.rfind(b"\n>") + 1 if block else len(text)
             rest = text[cut:]
             reads = defaultdict(list)
@@ -186,7 +186,7 @@ def split_by_sample(path: Path, folder: Path, wanted: Callable[[int], bool]) -> 
             require(b"" not in reads, "A read's id is not SAMPLE_NUMBER, as QIIME 1 FASTA needs.")
             for sample, found in reads.items():
                 if wanted(number := numbers.setdefault(sample, len(numbers))):
-                    joined = b">".join([*found, b""]).translate(None, b"\r\n" + GAPS)
+                    joined = b">".join([*found, b""]).translate(None, b"\n\t " + GAPS)
                     with writing_to(folder), (folder / str(number)).open("ab") as own:
                         own.write(joined.replace(b">", b"\n"))
     return {name.decode(): folder / str(n) for name, n in numbers.items() if wanted(n)}
