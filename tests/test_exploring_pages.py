@@ -13,6 +13,7 @@ from scipy.spatial.distance import cdist, pdist
 
 from browser import MARKUP, open_page
 from helpers import mutate, random_dna, sequences_artifact, table_artifact
+from q2_kmer_embed.atlas.building import build_atlas
 from q2_kmer_embed.ordination import taxonomy_agreement
 from q2_kmer_embed.reports import explore as explore_page
 from q2_kmer_embed.reports import model as model_page
@@ -108,6 +109,42 @@ def test_explore_sequences(genes):
             assert shares[name] @ shares.index == pytest.approx(mean, abs=0.012)
 
 
+def test_explore_names_sequences_from_an_atlas(genes, tmp_path):
+    embedding, texts, lineages = genes
+    embedded, _ = artifacts(embedding, lineages)
+    known = ("s2", "s6", "s12")
+    reference = NamedSequences(known, SequenceBatch.of(texts[name] for name in known))
+
+    def run(texts, names=lineages):
+        atlas = qiime2.Artifact.import_data("KmerAtlas", build_atlas(reference, names))
+        sequences = sequences_artifact(dict(reversed(texts.items())))
+        (result,) = kmer_embed.visualizers.explore(
+            embedded, method="pca", sequences=sequences, atlas=atlas
+        )
+        result.export_data(tmp_path)
+        return download(tmp_path, "pca-map").set_index("id")
+
+    rng = np.random.default_rng(1)
+    strangers = {name: random_dna(rng, 150) for name in texts}
+    points = run(strangers | dict(list(texts.items())[:18]))
+    assert points["family"].dropna().tolist() == ["F0"] * 12 + ["F1"] * 6
+    assert points["genus"]["s6"] == GENERA[1]
+    assert "Names come from your atlas" in html(tmp_path) and "names 18 of 24" in html(tmp_path)
+    assert "genus" not in run(strangers) and "No sequence gets a name" in html(tmp_path)
+    with pytest.raises(ValueError, match="atlas has no taxonomy"):
+        run(texts, None)
+    with pytest.raises(ValueError, match="23 of 24 points are not in `sequences`"):
+        run({"s0": texts["s0"]})
+
+
+def test_the_finest_ranks_stand_in_for_family_and_genus(genes, tmp_path, monkeypatch):
+    embedding, _, lineages = genes
+    levels = {"level 1": ["a"] * 24, "level 2": [*"bc"] * 12}
+    monkeypatch.setattr(explore_page, "split_ranks", lambda _, ids: pd.DataFrame(levels, ids))
+    explore(tmp_path, embedding.matrix(), lineages)
+    assert download(tmp_path, "taxa-within-one-level-1")["level 2"].tolist() == levels["level 2"]
+
+
 def explore(folder, features, lineages=None, metadata=None, most=100, method="pca", denoise=True):
     explore_page.write_exploration(
         folder, features, lineages, metadata, "clr", denoise, most, Mapper(method)
@@ -122,6 +159,11 @@ def test_explore_says_what_it_leaves_out(genes, tmp_path, monkeypatch):
     for words in ("A random 10 of the 24 points", "not offered (barcode)", "is denoised"):
         assert words in html(tmp_path)
     assert download(tmp_path, "pca-map").shape == (10, 6)
+    drawn = set(download(tmp_path, "pca-map")["id"])
+    with open_page(tmp_path, fragment=f"#search={min(drawn)}") as page:
+        assert "PCA map: 1" in page.text
+        (answer,) = page.search(max(set(embedding.ids) - drawn))
+        assert answer.startswith("Nothing that this page shows matches")
 
 
 @pytest.mark.parametrize("denoise", [True, False])
@@ -156,9 +198,9 @@ def test_explore_two_parallel_vectors(tmp_path, method):
 
 def test_explore_refuses_inputs_that_do_not_match(genes, tmp_path):
     embedding, _, lineages = genes
-    with pytest.raises(ValueError, match="metadata has none of the ids"):
+    with pytest.raises(ValueError, match=r"None of the 24 ids .* is in the metadata"):
         explore(tmp_path, embedding.matrix(), metadata=pd.DataFrame({"a": [1.0]}, ["other"]))
-    with pytest.raises(ValueError, match=r"taxonomy has .*none of the features"):
+    with pytest.raises(ValueError, match=r"None of the 24 features .* is in the taxonomy"):
         explore(tmp_path, embedding.matrix(), lineages.add_prefix("x"))
     ico = FeatureMatrix(("a", "b"), ("x", "y"), np.eye(2), IcoSettings(4, "block", None))
     with pytest.raises(ValueError, match="these features are of samples"):
@@ -205,9 +247,7 @@ def test_evaluate_taxonomy_at_its_limits(genes, tmp_path, monkeypatch):
 
 def test_evaluate_taxonomy_refusals(genes, tmp_path):
     embedding, texts, lineages = genes
-    with pytest.raises(
-        ValueError, match=r"23 of 24 embedded features have no sequence \(such as s1"
-    ):
+    with pytest.raises(ValueError, match=r"23 of 24 embedded features are not in `sequences` \(s1"):
         evaluate(tmp_path, embedding, {"s0": texts["s0"]}, lineages)
     with pytest.raises(ValueError, match="nothing to compare"):
         evaluate(tmp_path, embedding, texts, pd.Series("k__B", lineages.index))

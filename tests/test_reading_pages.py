@@ -211,6 +211,10 @@ def test_the_view_survives_and_downloads_hold_what_it_shows(page):
     assert name == "map_Colour-by-genus_Zoomed.svg"
     assert {"Map", "Colour by: genus; Zoomed"} <= set(ElementTree.fromstring(content).itertext())
 
+    page.tab.dblclick("#map .nsewdrag", position={"x": 5, "y": 5}, force=True)
+    page.tab.wait_for_function("document.querySelector('#map .plot').layout.xaxis.autorange")
+    assert page.download("map", "tsv")[0] == "map_Colour-by-genus.tsv"
+
 
 def test_computed_features_are_explained_by_an_example():
     frame = pd.DataFrame({"feature": ["mi_TTA", "mi_A", "ratio_T_ATG", None], "dim_86": 1.0})

@@ -1,5 +1,8 @@
 """The page of `explore`: a map of samples or sequences, and how alike they are."""
 
+from collections.abc import Sequence
+from itertools import compress
+
 import numpy as np
 import pandas as pd
 
@@ -10,6 +13,7 @@ from ..ordination.projection import METHODS, principal_components
 from ..representations.records import FeatureMatrix
 from ..representations.space import Space, kind_of
 from ..support.errors import examples, require
+from ..support.joins import match_ids
 from . import maps
 from .figure import Figure, Switch
 from .page import Block, Chart, Headline, Headlines, Note, Section, write_page
@@ -37,12 +41,9 @@ def _groups_first(column: pd.Series) -> bool:
 def _metadata_colourings(
     metadata: pd.DataFrame, ids: tuple[str, ...]
 ) -> tuple[list[pd.Series], list[Note]]:
-    absent = [name for name in ids if name not in metadata.index]
-    require(
-        len(absent) < len(ids),
-        f"The metadata has none of the ids (such as {examples(ids)}). Pass sample metadata with "
-        "samples, and feature metadata with sequences.",
-    )
+    advice = "Pass sample metadata with samples, and feature metadata with sequences."
+    rows = match_ids(ids, metadata.index, "ids", "the metadata", advice, partial=True)
+    absent = list(compress(ids, rows < 0))
     columns = [_as_colouring(column) for _, column in metadata.reindex(list(ids)).items()]
     text = (
         f"{len(absent):,} of {len(ids):,} ids are not in the metadata ({examples(absent)}), and "
@@ -79,33 +80,39 @@ def _colourings(
 
 
 def _family_chart(points: Points, ranks: pd.DataFrame, mapper: maps.Mapper) -> list[Block]:
-    """A map of its own for each of the largest families that have several genera (Fig 1B)."""
-    if not {"family", "genus"} <= set(ranks):
+    """A map of its own for each of the largest families that have several genera (Fig 1B).
+
+    In a taxonomy without those ranks, its two finest stand in for them.
+    """
+    if ranks.shape[1] < 2:
         return []
-    named = ranks.reset_index(drop=True).dropna(subset=["family", "genus"])
+    usual = {"family", "genus"} <= set(ranks)
+    outer, inner = ("family", "genus") if usual else ranks.columns[-2:]
+    named = ranks.reset_index(drop=True).dropna(subset=[outer, inner])
     fewest, most = _FAMILY_SIZES
     figures: dict[str, Figure] = {}
     texts, tables = {}, []
-    for family, members in sorted(named.groupby("family"), key=lambda group: -len(group[1])):
+    for family, members in sorted(named.groupby(outer), key=lambda group: -len(group[1])):
         shown = members.iloc[mapper.choose(len(members), most)]
         if len(figures) == _FAMILIES or len(shown) < fewest:
             break
-        inner = points.take(shown.index.to_numpy())
-        if shown["genus"].nunique() > 1 and principal_components(inner, 1).size:
-            places = mapper.places(inner)
+        own = points.take(shown.index.to_numpy())
+        if shown[inner].nunique() > 1 and principal_components(own, 1).size:
+            places = mapper.places(own)
             count = f"{len(shown):,}" + (f" of {len(members):,}" if len(members) > most else "")
-            figures[str(family)] = maps.scatter(places, shown["genus"])
+            figures[str(family)] = maps.scatter(places, shown[inner])
             texts[str(family)] = f"{family} ({count} sequences)"
-            names = shown[["family", "genus"]].set_axis(places.index)
+            names = shown[[outer, inner]].set_axis(places.index)
             tables.append(places.set_axis(["Axis 1", "Axis 2"], axis=1).join(names))
     if not figures:
         return []
     reading = (
-        "Each large family is mapped on its own, from its sequences that have a genus (a random "
-        f"{most:,} at most). Separate patches of colour mean that the vectors tell genera apart."
+        f"Each large {outer} is mapped on its own, from its sequences that have a {inner} name (a "
+        f"random {most:,} at most). Separate patches of colour mean that the vectors tell those "
+        "taxa apart."
     )
-    menu = Switch("Family", figures, texts)
-    return [Chart("Genera within a family", reading, menu, pd.concat(tables))]
+    title = "Genera within a family" if usual else f"Taxa within one {outer}"
+    return [Chart(title, reading, Switch(outer.capitalize(), figures, texts), pd.concat(tables))]
 
 
 def _stages(features: FeatureMatrix, transform: str) -> dict[str, Points]:
@@ -142,6 +149,7 @@ def write_exploration(
     denoise: bool,
     max_points: int,
     mapper: maps.Mapper,
+    remarks: Sequence[Note] = (),
 ) -> None:
     total = len(features.ids)
     require(
@@ -169,6 +177,7 @@ def write_exploration(
     blocks: list[Block] = [
         _headlines(features, points.width, transform),
         *maps.poor_fit(features.ids, features.fit),
+        *remarks,
         *notes,
         Chart(f"{METHODS[mapper.method]} map", reading, maps.coloured(places, colourings), data),
         *([] if ranks is None else _family_chart(points, ranks, mapper)),

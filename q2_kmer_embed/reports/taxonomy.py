@@ -1,7 +1,5 @@
 """The page of `evaluate-taxonomy`: how well a sequence embedding agrees with a taxonomy."""
 
-from itertools import compress
-
 import numpy as np
 import pandas as pd
 
@@ -11,7 +9,8 @@ from ..ordination.points import plain_points
 from ..ordination.taxonomy_agreement import BASELINE, CLUSTER_SCORES, EMBEDDING, IDENTITY
 from ..representations.records import Embedding
 from ..sequences.batch import NamedSequences
-from ..support.errors import examples, require
+from ..support.errors import require
+from ..support.joins import match_ids
 from . import charts, maps
 from .figure import GUIDE_LINE, Figure, Switch
 from .page import Block, Chart, Headline, Headlines, Note, Row, Section, Table, shown, write_page
@@ -185,13 +184,8 @@ def write_evaluation(
     mapper: maps.Mapper,
 ) -> None:
     total = len(embedding.ids)
-    positions = pd.Index(sequences.ids).get_indexer(embedding.ids)
-    absent = list(compress(embedding.ids, positions < 0))
-    require(
-        not absent,
-        f"{len(absent):,} of {total:,} embedded features have no sequence (such as "
-        f"{examples(absent)}). Pass the sequences that were embedded.",
-    )
+    advice = "Pass the sequences that were embedded."
+    positions = match_ids(embedding.ids, sequences.ids, "embedded features", "`sequences`", advice)
     ranks = split_ranks(lineages, embedding.ids)
     named = np.flatnonzero(ranks.notna().any(axis=1))
     rows = named[mapper.choose(named.size, max_sequences)]

@@ -5,9 +5,13 @@ import qiime2
 from q2_types.feature_data import FeatureData, Taxonomy
 from qiime2.plugin import Bool, Int, List, Metadata, Range, Str
 
+from ...atlas.records import Atlas
 from ...representations.records import Embedding, FeatureMatrix
 from ...sequences.source import SequenceSource
 from ...skipgram.model import KmerModel
+from ...support.errors import require
+from ...support.joins import match_ids
+from ..atlas_field import ATLAS
 from ..fields import MODEL, N_JOBS, RANDOM_STATE
 from ..registry import Field, visualizer
 from ..types import FEATURE_SEQUENCES, KmerEmbedding
@@ -52,6 +56,11 @@ def summarize_model(
     inputs={
         "features": ANY_FEATURES,
         "taxonomy": Field(FeatureData[Taxonomy], "Colours a sequence embedding by each rank."),
+        "sequences": Field(
+            FEATURE_SEQUENCES,
+            "The sequences that were embedded. Without `taxonomy`, they are named from the atlas.",
+        ),
+        "atlas": ATLAS,
     },
     parameters={
         "metadata": Field(
@@ -84,14 +93,30 @@ def explore(
     max_points: int = 10_000,
     random_state: int = 0,
     n_jobs: int = 1,
+    sequences: SequenceSource = None,
+    atlas: Atlas = None,
 ) -> None:
+    from ...reports.atlas_names import atlas_names
     from ...reports.explore import write_exploration
     from ...reports.maps import Mapper
+    from ..inputs import open_features
 
+    require(
+        atlas is None or (sequences is not None and taxonomy is None),
+        "An atlas names `sequences` that have no taxonomy. Pass `sequences` and no `taxonomy`, or "
+        "drop `atlas`.",
+    )
+    remarks = []
+    if taxonomy is None and sequences is not None:
+        given = open_features(sequences)
+        advice = "Pass the sequences that were embedded. A map of samples takes no `sequences`."
+        rows = match_ids(features.ids, given.ids, "points", "`sequences`", advice)
+        taxonomy, source = atlas_names(given.take(rows), atlas, n_jobs)
+        remarks.append(source)
     columns = None if metadata is None else metadata.to_dataframe()
     mapper = Mapper(method, perplexity, random_state, n_jobs)
     write_exploration(
-        output_dir, features, taxonomy, columns, transform, denoise, max_points, mapper
+        output_dir, features, taxonomy, columns, transform, denoise, max_points, mapper, remarks
     )
 
 

@@ -46,12 +46,15 @@ class Sheet {
   }
 
   // Without the rows of the choices that are not shown, if a column holds nothing but choices.
-  rowsFor(choices, shown, columns = this.header.map((_, column) => column)) {
-    const holdsChoices = (column) =>
-      this.rows.some(({ cells }) => cells[column]) &&
-      this.rows.every(({ cells }) => !cells[column] || choices.has(textOf(cells[column])));
-    const column = columns.find(holdsChoices);
-    return column === undefined ? undefined : this.keeping(({ cells }) => shown.has(textOf(cells[column])));
+  rowsFor(choices, shown, label = "") {
+    const holdsChoices = (name, column) => {
+      const values = [...new Set(this.rows.map(({ cells }) => textOf(cells[column])))].filter(Boolean);
+      // Numbers, or a single value, could equal choices by accident.
+      const telling = label ? name.toLowerCase() === label.toLowerCase() : !this.numeric[column] && values.length > 1;
+      return telling && values.every((value) => choices.has(value));
+    };
+    const column = this.header.findIndex(holdsChoices);
+    return column < 0 ? undefined : this.keeping(({ cells }) => shown.has(textOf(cells[column])));
   }
 
   // Without the columns of the choices that are not shown, if each choice has a column.
@@ -66,13 +69,7 @@ class Sheet {
   // What a menu or a legend with this label leaves of the data.
   narrowed(label, all, some) {
     const [choices, shown] = [new Set(all), new Set(some)];
-    const named = this.header.findIndex((name) => name.toLowerCase() === label.toLowerCase());
-    return (
-      (named < 0 ? undefined : this.rowsFor(choices, shown, [named])) ??
-      this.columnsFor(choices, shown) ??
-      this.rowsFor(choices, shown) ??
-      this
-    );
+    return this.rowsFor(choices, shown, label) ?? this.columnsFor(choices, shown) ?? this.rowsFor(choices, shown) ?? this;
   }
 
   get tsv() {
