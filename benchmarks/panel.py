@@ -30,7 +30,7 @@ def rows(cap: int, n_seeds: int) -> Iterator[dict[str, Any]]:
         for max_features in (None, cap):
             held_out, sizes = np.empty(len(y)), []
             for train, test in outer_folds(y, subjects, 5, seed):
-                lasso = Lasso(max_features, seed, THREADS)
+                lasso = Lasso(seed, THREADS, max_features=max_features)
                 lasso.fit(values[train], y[train], subjects[train])
                 held_out[test] = lasso.predict_proba(values[test])[:, 1]
                 sizes.append(len(lasso.model_.selected))

@@ -17,6 +17,7 @@ from q2_kmer_embed.ordination.distances import METRICS, pairwise_distances
 from q2_kmer_embed.ordination.neighbours import most_similar, nearest
 from q2_kmer_embed.ordination.points import Points, plain_points
 from q2_kmer_embed.ordination.projection import METHODS, project
+from q2_kmer_embed.representations.kmeans import kmeans
 from q2_kmer_embed.representations.records import IcoFeatures
 from q2_kmer_embed.representations.space import IcoSettings
 from q2_kmer_embed.support import memory
@@ -181,6 +182,12 @@ def test_a_map_that_cannot_fit_is_refused(rng, monkeypatch, method, advice):
     monkeypatch.setattr(memory, "free_memory", lambda: 10**5)
     with pytest.raises(ValueError, match=f"would need about.*{advice}"):
         project(as_points(rng.random((500, 4))), method, 2 if method == "tsne" else 50)
+
+
+def test_weighted_kmeans_ignores_threads_across_blocks(rng):
+    vectors, weights = rng.normal(size=(3000, 8)).astype(np.float32), 1 + rng.pareto(1, 3000)
+    one, three = (kmeans(vectors, weights, 20, np.random.default_rng(0), n) for n in (1, 3))
+    assert np.array_equal(one, three)
 
 
 def test_neighbours_match_scipy(rng):

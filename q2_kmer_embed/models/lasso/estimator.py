@@ -72,7 +72,7 @@ class Lasso(MatrixClassifier):
     """
 
     def __init__(
-        self, max_features: int | None = None, random_state: int = 0, n_jobs: int | None = 1
+        self, random_state: int = 0, n_jobs: int | None = 1, *, max_features: int | None = None
     ) -> None:
         self.max_features = max_features
         self.random_state = random_state
