@@ -35,7 +35,7 @@ def strata(values: pd.Series) -> pd.Series:
             # One value, such as a dose of 0, fills more than a third.
             parts = np.sign(values - values.median())
         ends = values.groupby(parts).agg(["min", "max"])
-        names = {part: f"{low:.12g} to {high:.12g}" for part, low, high in ends.itertuples()}
+        names = {part: f"{low:g} to {high:g}" for part, low, high in ends.itertuples()}
     else:
         parts = values.map(lambda x: f"{x:g}" if isinstance(x, float) else str(x), "ignore")
         names = {name: name for name in sorted(parts.value_counts().index[:_MOST_LEVELS])}

@@ -98,7 +98,7 @@ def _scores(table: pd.DataFrame) -> np.ndarray:
 def _shifted(table: pd.DataFrame, offset: np.ndarray) -> pd.DataFrame:
     classes, table = classes_of(table), table.copy()
     if not classes:
-        table[["prediction", "lower", "upper"]] += offset
+        table[["prediction", "lower", "upper"]] += offset.item()
         return table
     probabilities = softmax(_scores(table) + offset)
     table[[f"p_{name}" for name in classes]] = probabilities

@@ -26,7 +26,7 @@ def _verdict(metrics: Metrics, p: float) -> Note:
             "study."
         )
         return Note(text, warning=True)
-    if p >= SIGNIFICANT:
+    if p >= SIGNIFICANT or metrics.auc <= 0.5:
         text = (
             f"These samples do not show that the classifier does better than a guess (p = {p:.3f})."
         )
@@ -85,7 +85,7 @@ def class_blocks(table: pd.DataFrame, p: float) -> tuple[list[Headline], Note, l
     wrong = np.count_nonzero(given["prediction"] != given["truth"])
     headlines = [
         headline("Balanced accuracy", metrics.accuracy),
-        Headline("Chance", metrics.chance, "balanced accuracy of a guess"),
+        Headline("Chance", metrics.chance, "what a guess would reach"),
         headline("Area under ROC (AUC)", metrics.area),
         p_headline(p),
         Headline("Samples", len(table), f"{wrong:,} misclassified"),

@@ -8,7 +8,7 @@ from ..evaluation.measures import main_measure, rank_measure
 from ..models.predictions import classes_of
 from ..support.errors import examples
 from .estimates import HIGH, LOW, estimate_table, forest, headline, quoted
-from .page import Block, Chart, Headlines, Note, Row, Section, Table
+from .page import Block, Chart, Headlines, Note, Section, Table
 
 _MOST_STRATA = 10
 
@@ -76,7 +76,8 @@ def covariate_parts(
     blocks: list[Block] = [
         Headlines([*headlines, headline(f"Gain in {measure.name}", gain)]),
         chart,
-        Row([_associations(table, covariates), _within_strata(table, covariates)]),
+        _associations(table, covariates),
+        _within_strata(table, covariates),
     ]
     verdict = _verdict(gain, measure.name, examples(covariates.columns))
     return [verdict], Section("Covariates", blocks)

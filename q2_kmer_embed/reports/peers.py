@@ -4,10 +4,12 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from ..evaluation.measures import main_measure, rank_measure, studies
+from ..evaluation.intervals import Estimate
+from ..evaluation.measures import STUDY, main_measure, rank_measure, studies
+from ..evaluation.permutation import p_value
 from ..evaluation.results import DEPTH, DISJOINT, MEDIAN, READ_LENGTH
 from ..models.predictions import classes_of
-from .estimates import HIGH, LOW, capitalised, estimate_table, forest, listed, quoted
+from .estimates import HIGH, LOW, SIGNIFICANT, capitalised, estimate_table, forest, listed, quoted
 from .page import Chart, Note, Section, Table
 
 OWN, LEAD = "this model", "lead of this model"
@@ -19,6 +21,8 @@ _CAUSES = {
 }
 # Mean lengths that differ by less than this do not round to one base.
 _LEAST_TRIM = 0.5
+# This far from chance to perfect, an AUC of 0.6, is too little to account for a useful model.
+_SLIGHT = 0.2
 
 
 def comparison(table: pd.DataFrame, others: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
@@ -50,19 +54,28 @@ def peer_notes(compared: pd.DataFrame, peers: list[str]) -> list[Note]:
     return notes
 
 
-def control_warnings(controls: Mapping[str, pd.DataFrame]) -> list[Note]:
-    """A warning for each control that does better than chance."""
+def _above_chance(table: pd.DataFrame, found: Estimate, chance: float) -> bool:
+    if found.interval[0] > chance:
+        return True
+    # A summary of a few unlike studies has a wide interval even where each is far above chance.
+    return STUDY in table and found.value > chance and p_value(table) < SIGNIFICANT
+
+
+def control_notes(controls: Mapping[str, pd.DataFrame]) -> list[Note]:
+    """A note for each control that does better than chance; a warning unless it is slight."""
     notes = []
     for name, table in controls.items():
         measure = rank_measure(table)
-        if name == MEDIAN or not (found := measure(table)).interval[0] > measure.chance:
+        found = measure(table)
+        if name == MEDIAN or not _above_chance(table, found, measure.chance):
             continue
-        feat = "tell the classes apart" if classes_of(table) else "predict the number"
-        text = (
-            f"{capitalised(name)} can {feat} ({measure.name} {quoted(found)}). "
-            f"{_CAUSES.get(name, '')} Other differences of protocol may pass for biology."
-        )
-        notes.append(Note(text, warning=True))
+        feat = "tells the classes apart" if classes_of(table) else "predicts the number"
+        text, detail = f"{capitalised(name)} {feat}", f"({measure.name} {quoted(found)})"
+        if found.value < measure.chance + _SLIGHT * (1 - measure.chance):
+            notes.append(Note(f"{text}, though only slightly {detail}."))
+        else:
+            risk = "Other differences of protocol may pass for biology."
+            notes.append(Note(f"{text} {detail}. {_CAUSES.get(name, '')} {risk}", warning=True))
     return notes
 
 

@@ -41,7 +41,9 @@ def _charts(table: pd.DataFrame) -> list[Block]:
     against = Chart(
         "Predicted against true",
         "Each point is a sample. A perfect prediction lies on the dotted line.",
-        with_diagonal(scatter, ends.min(), ends.max()).styled(height=420),
+        with_diagonal(scatter, ends.min(), ends.max()).styled(
+            height=420, showlegend=STUDY in table
+        ),
         data,
     )
     left = Chart(
@@ -62,7 +64,7 @@ def number_blocks(table: pd.DataFrame, p: float) -> tuple[list[Headline], Note, 
     headlines = [
         headline("Mean absolute error", error),
         Headline("R²", r2, "share of variance explained"),
-        headline("Spearman's correlation", SPEARMAN(table)),
+        headline("Spearman's ρ", SPEARMAN(table)),
         p_headline(p),
         Headline("Coverage", f"{coverage(table):.0%}", "of the 90% intervals"),
         Headline("Samples", len(table)),

@@ -11,7 +11,7 @@ from .accuracy import accuracy_section, left_out_notes, samples_section
 from .covariates import covariate_parts
 from .methods import folds_sentence, methods_section
 from .page import Note, Section, Table
-from .peers import comparison, comparison_section, control_warnings, peer_notes, trimming_warnings
+from .peers import comparison, comparison_section, control_notes, peer_notes, trimming_warnings
 from .studies import study_notes, study_section
 
 
@@ -54,7 +54,7 @@ def validation_sections(
     table = held_out(validation)
     peers = {name: held_out(validation, x) for name, x in validation.peers.items()}
     controls = {name: held_out(validation, x) for name, x in validation.controls.items()}
-    findings = [*control_warnings(controls), *trimming_warnings(table, validation.protocol)]
+    findings = [*control_notes(controls), *trimming_warnings(table, validation.protocol)]
     sections = []
     if assigned(table).any():
         if peers or controls:
