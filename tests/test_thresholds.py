@@ -80,9 +80,9 @@ def test_a_shifted_cohort_gets_a_threshold_without_the_studies_offsets(rng):
 def test_known_samples_of_one_class_move_all_classes(rng):
     y, ids = np.arange(900) % 3, [f"s{i}" for i in range(900)]
     scores, truth = 2 * np.eye(3)[y] + rng.normal(size=(900, 3)), np.array(list("abc"))[y]
-    held_out = prediction_table(ids, "abc", softmax(scores))
+    held_out = prediction_table(ids, list("abc"), softmax(scores))
     validation = validation_of(held_out.assign(truth=truth, fold=np.arange(900) % 5))
-    new = prediction_table(ids, "abc", softmax(scores + np.array([0, 3, -2])))
+    new = prediction_table(ids, list("abc"), softmax(scores + np.array([0, 3, -2])))
     found = with_known(new, dict.fromkeys(ids[::3], "a"), validation)
     np.testing.assert_allclose(probabilities_of(found), softmax(scores), atol=0.01)
 
