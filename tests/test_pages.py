@@ -146,7 +146,7 @@ def test_values_are_shown_plainly(value, text):
         ),
         ("D_0__Bacteria;D_1__P;D_2__uncultured bacterium", "Bacteria,P"),
         ("Bacteria;P;C;__;__", "Bacteria,P,C"),
-        ("d__Eukaryota;k__Fungi;p__P;ks__Sub;g__G", "Eukaryota,P,,,,G"),
+        ("d__Eukaryota;k__Fungi;p__P;ks__Sub;g__G", "Eukaryota,Fungi,P,,,,G"),
         ("Unassigned", ""),
     ],
 )

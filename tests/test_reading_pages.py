@@ -167,7 +167,7 @@ def test_a_shortened_table_sorts_all_its_rows(page):
 
 def test_a_heatmap_is_saved_as_vectors(page):
     picture = ElementTree.fromstring(page.download("cells", "svg")[1])
-    assert picture.find(f".//{SVG}image") is None
+    assert picture.find(f".//{SVG}image") is None and "null" not in picture.itertext()
     empty, half, full = picture.find(f".//{SVG}g[@class='cells']")
     assert empty.get("y") == half.get("y") and empty.get("x") == full.get("x")
     assert float(empty.get("y")) < float(full.get("y"))
@@ -176,6 +176,7 @@ def test_a_heatmap_is_saved_as_vectors(page):
 
 
 def test_long_labels_leave_room_for_the_plot_and_all_of_the_legend(page):
+    assert len(set(page.tab.locator("#map .legendtext").all_text_contents())) == 19
     for chart in ("map", "effects"):
         plot, area, legend = (
             page.tab.locator(f"#{chart} {part}").bounding_box()

@@ -31,7 +31,7 @@ _SYMBOLS = ("circle", "diamond-open", "x")
 _DASHES = ("solid", "dash", "dot")
 _HATCHES = ("", "/", ".")
 _OVER = {"fillmode": "overlay", "fgcolor": "white", "fgopacity": 0.8, "size": 6}
-_WHISKER = {"color": "#8B93A1", "thickness": 1.5, "width": 3}
+_WHISKER = {"color": "#111827", "thickness": 1.5, "width": 3}
 _XY = "%{xaxis.title.text}: %{x:.4~g}<br>%{yaxis.title.text}: %{y:.4~g}"
 _NAME = "<extra>%{data.fullName}</extra>"
 _QUANTILES = (
@@ -40,6 +40,7 @@ _QUANTILES = (
 )
 # Browsers slow down on more points than this unless WebGL draws them.
 _SVG_POINTS = 3000
+_LONGEST_LABEL, _LABEL_END = 44, 14
 
 
 def colour(position: int) -> str:
@@ -62,14 +63,22 @@ def bar_style(position: int) -> dict[str, Any]:
     return {"color": colour(position), "pattern": {"shape": _HATCHES[_lap(position)], **_OVER}}
 
 
-def shortened(text: object, most: int = 44) -> str:
+def shortened(text: object, most: int = _LONGEST_LABEL) -> str:
     text = str(text)
     return text if len(text) <= most else text[: most - 1] + "…"
 
 
+def _label(name: object) -> str:
+    """Shortened in the middle, since long names of one kind often differ only at their end."""
+    text = str(name)
+    if len(text) <= _LONGEST_LABEL:
+        return text
+    return shortened(text, _LONGEST_LABEL - _LABEL_END) + text[-_LABEL_END:]
+
+
 def _named(name: object) -> dict[str, str]:
     """A trace's name: short in the legend, and whole on hover."""
-    return {"name": shortened(name), "fullName": str(name)}
+    return {"name": _label(name), "fullName": str(name)}
 
 
 def axes(x_title: str, y_title: str) -> dict[str, Any]:
@@ -79,7 +88,7 @@ def axes(x_title: str, y_title: str) -> dict[str, Any]:
 
 def category_axis(labels: pd.Index) -> dict[str, Any]:
     """Labels at 0, 1, 2 and on: as positions they may repeat, or look like numbers or dates."""
-    ticks = np.array([shortened(label) for label in labels], object)
+    ticks = np.array([_label(label) for label in labels], object)
     return {"tickvals": np.arange(len(labels)), "ticktext": ticks, "showgrid": False, "ticks": ""}
 
 
@@ -127,6 +136,8 @@ def bars(
             x = trace["x"].to_numpy(float)
             trace["error_x"] = {"array": high - x, "arrayminus": x - low, **_WHISKER}
             trace["customdata"] = np.column_stack([low, high])
+            # A whisker would not show against a dark bar.
+            trace["marker"]["opacity"] = 0.6
     thickness = 22 if stacked else 11 + 11 * frame.shape[1]
     return Figure(traces, axes(x_title, "")).styled(
         xaxis={"zeroline": True},
@@ -159,7 +170,7 @@ def sided_bars(
     figure = bars(pd.DataFrame(by_side(values), values.index, names), x_title, ends, stacked=True)
     if positions is not None:
         for name, trace in zip(names, figure.traces, strict=True):
-            trace["marker"] = bar_style(positions[name])
+            trace["marker"] |= bar_style(positions[name])
     return figure.styled(barmode="overlay", showlegend=True, legend=LEGEND_ON_TOP)
 
 
@@ -303,7 +314,7 @@ def heatmap(
     }
     if cells is not None:
         trace |= {
-            "text": cells.to_numpy(),
+            "text": cells.astype(object).where(cells.notna(), "").to_numpy(),
             "texttemplate": "%{text}",
             "textfont": {"size": 12, "color": "black"},
             "colorscale": _PALE_DIVERGING if signed else _PALE_SEQUENTIAL,
