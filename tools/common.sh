@@ -8,7 +8,6 @@ site_packages() { "$1/bin/python" -c 'import sysconfig; print(sysconfig.get_path
 
 # q2cli from Debian brings no `qiime` command that sees an environment's plugins.
 add_launcher() {
-    printf '#!/bin/sh\nexec "%s" -W "ignore:pkg_resources is deprecated" -m q2cli "$@"\n' \
-        "$1/bin/python" >"$1/bin/qiime"
+    printf '#!/bin/sh\nexec "%s" -m q2cli "$@"\n' "$1/bin/python" >"$1/bin/qiime"
     chmod +x "$1/bin/qiime"
 }
