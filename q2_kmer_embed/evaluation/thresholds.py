@@ -33,7 +33,8 @@ def threshold(table: pd.DataFrame, positive_class: str, specificity: float) -> f
 
     Weibull's quantile is the one that new samples fall below as often as asked, on average.
     """
-    negatives = table.loc[table["truth"] != positive_class, f"p_{positive_class}"].dropna()
+    probabilities = table[f"p_{positive_class}"].to_numpy(float)
+    negatives = probabilities[(table["truth"] != positive_class) & ~np.isnan(probabilities)]
     if len(negatives) < max(1, negatives_needed(specificity)):
         return np.nan
     return float(np.quantile(negatives, specificity, method="weibull"))

@@ -3,6 +3,8 @@
 Every table here holds only samples that have a prediction.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 from sklearn.metrics import auc, precision_recall_curve, roc_curve
@@ -105,27 +107,29 @@ def precision_recall_chart(table: pd.DataFrame) -> list[Block]:
     return [Chart("Precision and recall", reading, switch, _data(curves, table))]
 
 
-def _operating_point(table: pd.DataFrame, name: str, specificity: float) -> dict[str, object]:
-    cut, positive = threshold(table, name, specificity), table["truth"] == name
-    called = table[f"p_{name}"] > cut
-    cells = [table.get(STUDY, np.zeros(len(table))), positive]
-    rates = called.groupby(cells, observed=True).mean().unstack().dropna().mean()
-    return {
-        "class": name,
-        "specificity": specificity,
-        "threshold": cut,
-        "sensitivity": rates[True],
-        "specificity here": 1 - rates[False],
-    }
+def _operating_points(table: pd.DataFrame) -> Iterator[dict[str, object]]:
+    """The rates are means over the studies that have samples on both sides."""
+    study = numbered(np.asarray(table.get(STUDY, np.zeros(len(table)))))
+    table = table.astype({"truth": "category"})
+    for name in detectable(table):
+        cells = 2 * study + (table["truth"] == name).to_numpy()
+        sizes = np.bincount(cells, minlength=2 * study.max() + 2).reshape(-1, 2)
+        both = sizes.all(axis=1)
+        for specificity in SPECIFICITIES if both.any() else ():
+            cut = threshold(table, name, specificity)
+            called = np.bincount(cells, table[f"p_{name}"] > cut, sizes.size).reshape(-1, 2)
+            false_rate, true_rate = np.mean(called[both] / sizes[both], axis=0)
+            yield {
+                "class": name,
+                "specificity": specificity,
+                "threshold": cut,
+                "sensitivity": true_rate,
+                "specificity here": 1 - false_rate,
+            }
 
 
 def threshold_table(table: pd.DataFrame) -> list[Block]:
-    design = table.filter(["truth", STUDY]).astype("category")
-    rows = [
-        _operating_point(design.join(table[f"p_{name}"]), name, specificity)
-        for name in detectable(table)
-        for specificity in SPECIFICITIES
-    ]
+    rows = list(_operating_points(table))
     if not rows:
         return []
     data = pd.DataFrame(rows).dropna(subset="threshold").set_index("class")
