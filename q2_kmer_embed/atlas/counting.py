@@ -50,7 +50,7 @@ class _GeneTotal:
 
 def count_genes(samples: Samples, atlas: Atlas, n_jobs: int = 1) -> GeneCounts:
     """Each mate of a pair is placed by itself, and counts as half a read."""
-    atlas.load_index()
+    atlas.load_index(n_jobs)
     features = None
     if isinstance(samples, TableSamples):
         features = place(samples.sequences.batch, atlas, n_jobs)

@@ -62,11 +62,14 @@ def _identities(
     gene_text, gene_starts, gene_ends = genes
     for i in range(starts.size):
         gene = gene_text[gene_starts[i] : gene_ends[i]]
-        bases = BASE_CODES[text[starts[i] : ends[i]]]
+        length = ends[i] - starts[i]
+        bases, other_strand = np.empty(length, np.uint8), np.empty(length, np.uint8)
+        for j in range(length):
+            bases[j] = base = BASE_CODES[text[starts[i] + j]]
+            other_strand[length - 1 - j] = base if base == AMBIGUOUS else 3 - base
         identity[i], aligned[i] = _identity(bases, gene)
         if identity[i] < enough:
-            other_strand = np.where(bases == AMBIGUOUS, bases, np.uint8(3) - bases)[::-1]
-            identity[i] = max(identity[i], _identity(other_strand.astype(np.uint8), gene)[0])
+            identity[i] = max(identity[i], _identity(other_strand, gene)[0])
 
 
 def identities(

@@ -1,4 +1,4 @@
-"""Which genes have each k-mer, and which genes share the most k-mers with a sequence."""
+"""Which genes have each k-mer."""
 
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ from ..sequences.codes import canonical
 from ..sequences.scan import Ragged, scan
 from ..support.jit import kernel
 from ..support.memory import require_memory
+from ..support.threads import thread_map
 
 KMER_SIZE = 12
 # Only canonical k-mers whose code is a multiple of this are indexed. A changed base still costs
@@ -62,7 +63,7 @@ def _fill(keys: Ragged, first_gene: int, ends: np.ndarray, genes: np.ndarray) ->
             genes[ends[key]] = first_gene + i
 
 
-def index_genes(genes: SequenceBatch) -> GeneIndex:
+def index_genes(genes: SequenceBatch, n_jobs: int = 1) -> GeneIndex:
     """A counting sort of the genes by k-mer. A gene is listed once for each time that it has it."""
     require_memory(
         8 * genes.lengths.sum() / SAMPLING,
@@ -70,10 +71,10 @@ def index_genes(genes: SequenceBatch) -> GeneIndex:
         "Build the atlas from a reference that is clustered, such as at 99%.",
     )
     pieces = genes.pieces(1 << 16)
-    keys = [kmer_keys(genes.take(piece)) for piece in pieces]
-    offsets = np.zeros(_N_KEYS + 1, np.uint32)
-    for part in keys:
+    keys, offsets = [], np.zeros(_N_KEYS + 1, np.uint32)
+    for part in thread_map(lambda piece: kmer_keys(genes.take(piece)), pieces, n_jobs):
         _count(part.values, offsets)
+        keys.append(part)
     np.cumsum(offsets, out=offsets)
     listed = np.empty(offsets[-1], np.uint32)
     for piece in reversed(pieces):

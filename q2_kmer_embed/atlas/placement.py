@@ -12,12 +12,15 @@ from ..support.threads import thread_map
 from .identity import identities
 from .naming import agreed_lineages
 from .records import Atlas
-from .search import search
+from .search import SHORT_KMER_SIZE, search
 
 # Chance gives up to about 70%, and 16S rRNA genes of different phyla have about 75%.
 MIN_IDENTITY = 0.8
 # A shorter sequence can reach that identity to one of many genes by chance.
 MIN_BASES = 50
+# A gene that is a base worse than the best in one region may be the better one in the rest. Each
+# such base multiplies its weight by this, and past a few it gets none.
+WEIGHT_PER_BASE, MAX_BASES_BEHIND = 0.25, 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +44,7 @@ class Placement:
 
 
 def _place_piece(batch: SequenceBatch, atlas: Atlas) -> tuple[sparse.csr_array, np.ndarray]:
-    (genes, offsets), scores = search(batch, atlas.index)
+    (genes, offsets), scores = search(batch, atlas.genes, atlas.load_index())
     sizes = np.diff(offsets)
     rows, found = np.repeat(np.arange(len(batch)), sizes), np.flatnonzero(sizes)
     best = np.lexsort((-scores, rows))[offsets[found]]
@@ -50,17 +53,20 @@ def _place_piece(batch: SequenceBatch, atlas: Atlas) -> tuple[sparse.csr_array, 
         batch.take(found), atlas.genes.take(genes[best]), MIN_IDENTITY
     )
     placed = (identity >= MIN_IDENTITY) & (aligned >= MIN_BASES)
-    shape = (len(batch), len(atlas.ids))
-    weights = sparse.csr_array((placed[rows] / sizes[rows], genes, offsets), shape)
+
+    bases_behind = (np.repeat(scores[best], sizes[found]) - scores) / SHORT_KMER_SIZE
+    closeness = WEIGHT_PER_BASE**bases_behind * (bases_behind <= MAX_BASES_BEHIND)
+    values = placed[rows] * closeness / np.bincount(rows, closeness)[rows]
+    weights = sparse.csr_array((values, genes, offsets), (len(batch), len(atlas.ids)))
     weights.eliminate_zeros()
     return weights, identity
 
 
 def place(batch: SequenceBatch, atlas: Atlas, n_jobs: int = 1) -> Placement:
     """Spread each sequence over its closest genes, whatever else is in the batch."""
-    atlas.load_index()
+    atlas.load_index(n_jobs)
     batch, inverse = distinct(batch)
-    pieces = batch.pieces(1 << 16) or [slice(0)]
+    pieces = batch.pieces(1 << 15) or [slice(0)]
     parts = thread_map(lambda piece: _place_piece(batch.take(piece), atlas), pieces, n_jobs)
     weights, identity = zip(*progress(parts, "Placing", len(pieces), "batch"), strict=True)
     return Placement(

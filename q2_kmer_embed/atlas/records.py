@@ -58,15 +58,13 @@ class Atlas:
             return None
         return pd.Series(np.array(self.taxa, object)[self.taxon_rows], list(self.ids), object)
 
-    @cached_property
-    def index(self) -> "GeneIndex":
+    def load_index(self, n_jobs: int = 1) -> "GeneIndex":
+        """The index, built at the first call. Make that call before threads share the atlas."""
         from .index import index_genes
 
-        return index_genes(self.genes)
-
-    def load_index(self) -> None:
-        """Build the index now, so that threads do not each build their own."""
-        _ = self.index
+        if "_index" not in vars(self):
+            vars(self)["_index"] = index_genes(self.genes, n_jobs)
+        return vars(self)["_index"]
 
     @cached_property
     def fingerprint(self) -> str:

@@ -46,7 +46,7 @@ def _taxonomy(genes: NamedSequences, atlas: Atlas, features: pd.DataFrame) -> pd
     names = features["Taxon"].to_dict()
     lineages = [""] * len(genes.ids) if atlas.lineages is None else atlas.lineages[list(genes.ids)]
     for gene, lineage in zip(genes.ids, lineages, strict=True):
-        names[gene] = agreed_name([lineage, names.get(gene, lineage)])
+        names[gene] = agreed_name(lineage, names.get(gene, lineage))
     taxonomy = pd.DataFrame({"Taxon": names}).rename_axis("Feature ID")
     return taxonomy.join(features["Identity"]) if len(features) else taxonomy
 

@@ -26,10 +26,12 @@ from .stats import safe_divide
 from .vector_sums import vector_sums
 
 # Genes at even steps through the atlas, enough for the covariance of a few hundred dimensions.
-_WHITENING_GENES = 4096
-# Added to each variance, as a fraction of their mean. A small atlas does not span every
-# direction, and whitening would blow those up.
-_SHRINKAGE = 0.01
+_WHITENING_GENES = 8192
+# Whitening every direction of a small atlas would put all its genes equally far apart, so one
+# direction is whitened for each so many genes, and the rest are scaled like the last of those.
+_GENES_PER_DIRECTION = 10
+# A variance this far below the largest is rounding.
+_NEGLIGIBLE = 1e-10
 _PIECE_GENES = 256
 
 
@@ -64,7 +66,9 @@ class GeneLookup(ModelLookup):
         self._centre = vectors.mean(axis=0)
         variances, directions = np.linalg.eigh(np.atleast_2d(np.cov(vectors.T, bias=True)))
         require(variances[-1] > 0, "Whole-gene vectors need an atlas of two or more unlike genes.")
-        scales = np.sqrt(variances + _SHRINKAGE * variances.mean())
+        n_whitened = np.clip(len(vectors) // _GENES_PER_DIRECTION, 1, variances.size)
+        floor = max(variances[-n_whitened], _NEGLIGIBLE * variances[-1])
+        scales = np.sqrt(np.maximum(variances, floor))
         # Turning back to the model's axes frees the result from the signs of the eigenvectors.
         self._whitening = directions / scales @ directions.T
 
