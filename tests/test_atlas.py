@@ -245,7 +245,7 @@ def test_an_atlas_without_a_taxonomy_places_and_another_marker_is_refused(refere
     result = methods.place(**as_table(study_reads(genes, rng, 0)), atlas=atlas, max_reads=7)
     assert frame(result.stats)[["placed", "unplaced"]].sum(axis=1).tolist() == [7, 7, 3]
     assert set(result.taxonomy.view(pd.Series)) == {"Unassigned"}
-    with pytest.raises(ValueError, match="another marker.*build-atlas"):
+    with pytest.raises(ValueError, match=r"another marker.*build-atlas"):
         methods.place(**as_table({"s": [random_dna(rng, 200)]}), atlas=atlas)
 
 

@@ -47,7 +47,7 @@ def world():
 
 def reads(genes, start):
     region = [gene[start : start + 150] for gene in genes]
-    return {"a": [region[0]] * 9 + [revcomp(region[1])] * 2, "b": region[2:6] + ["AC" * 70]}
+    return {"a": [region[0]] * 9 + [revcomp(region[1])] * 2, "b": [*region[2:6], "AC" * 70]}
 
 
 def test_a_fragment_of_any_region_gets_its_genes_whitened_vector(world, rng):

@@ -7,6 +7,7 @@ import pandas as pd
 
 from ..sequences.batch import NamedSequences
 from ..support.errors import examples, require
+from ..support.joins import match_ids, require_unique
 from ..support.memory import require_memory
 from ..support.progress import progress
 from ..support.threads import spans
@@ -19,13 +20,10 @@ QUICK = {"preset": 1, "nice_len": 273, "depth": 16}
 
 
 def _checked_lineages(lineages: pd.Series, ids: tuple[str, ...]) -> list[str]:
-    found = lineages.reindex(list(ids))
-    missing = found.index[found.isna()]
-    require(
-        missing.empty,
-        f"{missing.size:,} of {len(ids):,} sequences are not in the taxonomy (such as "
-        f"{examples(missing)}). Pass this reference's taxonomy, or filter the sequences to it.",
-    )
+    require_unique(lineages.index, "the taxonomy")
+    advice = "Pass this reference's taxonomy, or filter the sequences to it."
+    rows = match_ids(ids, lineages.index.tolist(), "sequences", "the taxonomy", advice)
+    found = lineages.iloc[rows].fillna("")
     return ["; ".join(map(str.strip, text.strip("; ").split(";"))) for text in found]
 
 

@@ -206,7 +206,9 @@ def sample_vectors(
         vectors, measures, depths, space = _by_features(samples, lookup, space, n_jobs)
     else:
         vectors, measures, depths, space = _by_counting(samples, lookup, space, n_jobs)
-    stats = sample_stats(samples.ids, depths, measures[:, KMERS], samples.min_reads)
+    stats = sample_stats(
+        samples.ids, depths, measures[:, KMERS], samples.min_reads, samples.mate_reads
+    )
     return vectors, measures, space, lookup.describe(stats, measures)
 
 

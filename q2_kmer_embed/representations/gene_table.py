@@ -37,7 +37,9 @@ def placement_stats(
 
 
 def gene_stats(samples: Samples, found: GeneCounts) -> pd.DataFrame:
-    stats = sample_stats(samples.ids, found.depths, found.used, samples.min_reads)
+    stats = sample_stats(
+        samples.ids, found.depths, found.used, samples.min_reads, samples.mate_reads
+    )
     return placement_stats(stats, found.counts.sum(axis=1), found.used, found.identity)
 
 

@@ -177,7 +177,9 @@ def build_pseudo_otus(
         (np.concatenate(counts), np.concatenate(columns), np.cumsum([0, *map(len, columns)])),
         shape=(len(samples.ids), len(centroids.ids)),
     )
-    stats = sample_stats(samples.ids, np.array(depths), measures[:, KMERS], samples.min_reads)
+    stats = sample_stats(
+        samples.ids, np.array(depths), measures[:, KMERS], samples.min_reads, samples.mate_reads
+    )
     stats.insert(1, "sequences_embedded", table.sum(axis=1))
     stats = lookup.describe(stats, measures)
     kept = kept_rows(stats)

@@ -91,7 +91,7 @@ def profile_shard(
         counts.append(counted[1])
 
     def stats(kmers: Any) -> pd.DataFrame:
-        return sample_stats(samples.ids, depths, kmers, samples.min_reads)
+        return sample_stats(samples.ids, depths, kmers, samples.min_reads, samples.mate_reads)
 
     described = lookup.describe(stats(measures[:, KMERS]), measures).assign(
         kmer_table_status=stats([part.sum() for part in counts[1:]])["kmer_status"],
