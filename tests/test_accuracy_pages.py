@@ -58,6 +58,17 @@ def test_the_first_screen_gives_the_verdict_and_names_the_controls(rng):
     assert "read length" not in notes(first[0])
 
 
+def test_a_control_is_named_even_where_two_groups_leave_its_interval_open(rng):
+    subject = np.arange(120) // 60
+    table = scored(
+        rng.normal(size=120) + Y * (1 + 3 * subject), Y, fold=subject, fold_group=subject
+    )
+    first, _ = validation_sections(validation_of(table, controls={DEPTH: table}))
+    assert data(first, "Lead over each model").loc[DEPTH, "95% from"] < 0.5
+    assert "Depth alone tells the classes apart" in notes(first[0], warning=True)
+    assert "only 2 groups of 'subject'" in notes(first[0])
+
+
 def test_the_reported_threshold_gives_the_reported_rates(rng):
     table = scored(rng.normal(size=120) + 2 * Y, Y, fold=FOLD)
     first, _ = validation_sections(validation_of(table))

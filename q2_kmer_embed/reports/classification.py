@@ -34,8 +34,8 @@ def _verdict(metrics: Metrics, p: float) -> Note:
             text += f" The AUC's {span(metrics.area)} reaches down to chance."
         return Note(text, warning=True)
     text = (
-        f"The classifier tells the classes apart better than chance (p = {p:.3f}). Of a sample "
-        f"from a class and a sample from outside it, it picks the right one {metrics.auc:.0%} of "
+        f"The classifier tells the classes apart better than chance (p = {p:.3f}). Given one "
+        f"sample of a class and one of another, it picks the right one {metrics.auc:.0%} of "
         "the time."
     )
     if metrics.area.interval[0] <= 0.5:

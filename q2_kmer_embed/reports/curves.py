@@ -177,8 +177,8 @@ def calibration_chart(table: pd.DataFrame) -> Chart:
     figure.traces[0]["error_y"] = error_bars(data["observed share"], data[LOW], data[HIGH])
     return Chart(
         "Calibration",
-        "Samples are binned by probability, with classes weighted equally. The probabilities can "
-        "be taken at face value where the 95% intervals cross the dotted line.",
+        "Samples are binned by probability, with classes weighted equally. Where a 95% interval "
+        "misses the dotted line, the probabilities should not be taken at face value.",
         with_diagonal(figure).styled(showlegend=False),
         data,
     )

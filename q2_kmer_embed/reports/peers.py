@@ -4,8 +4,7 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from ..evaluation.intervals import Estimate
-from ..evaluation.measures import STUDY, main_measure, rank_measure, studies
+from ..evaluation.measures import main_measure, rank_measure, studies
 from ..evaluation.permutation import p_value
 from ..evaluation.results import DEPTH, DISJOINT, MEDIAN, READ_LENGTH
 from ..models.predictions import classes_of
@@ -54,24 +53,20 @@ def peer_notes(compared: pd.DataFrame, peers: list[str]) -> list[Note]:
     return notes
 
 
-def _above_chance(table: pd.DataFrame, found: Estimate, chance: float) -> bool:
-    if found.interval[0] > chance:
-        return True
-    # A summary of a few unlike studies has a wide interval even where each is far above chance.
-    return STUDY in table and found.value > chance and p_value(table) < SIGNIFICANT
-
-
 def control_notes(controls: Mapping[str, pd.DataFrame]) -> list[Note]:
     """A note for each control that does better than chance; a warning unless it is slight."""
     notes = []
     for name, table in controls.items():
         measure = rank_measure(table)
         found = measure(table)
-        if name == MEDIAN or not _above_chance(table, found, measure.chance):
+        slight = not found.value >= measure.chance + _SLIGHT * (1 - measure.chance)
+        # A few groups or unlike studies give a wide interval, even to a control far above chance.
+        real = found.interval[0] > measure.chance or (not slight and p_value(table) < SIGNIFICANT)
+        if name == MEDIAN or not real:
             continue
         feat = "tells the classes apart" if classes_of(table) else "predicts the number"
         text, detail = f"{capitalised(name)} {feat}", f"({measure.name} {quoted(found)})"
-        if found.value < measure.chance + _SLIGHT * (1 - measure.chance):
+        if slight:
             notes.append(Note(f"{text}, though only slightly {detail}."))
         else:
             risk = "Other differences of protocol may pass for biology."

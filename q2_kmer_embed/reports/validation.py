@@ -14,6 +14,8 @@ from .page import Note, Section, Table
 from .peers import comparison, comparison_section, control_notes, peer_notes, trimming_warnings
 from .studies import study_notes, study_section
 
+_FEW_GROUPS = 10
+
 
 def _folds(table: pd.DataFrame) -> Table:
     by_fold = table.drop(columns=STUDY, errors="ignore").groupby("fold")
@@ -35,8 +37,10 @@ def _validation_section(validation: Validation, table: pd.DataFrame) -> Section:
 
 def _cautions(validation: Validation) -> list[Note]:
     notes = left_out_notes(validation.left_out)
-    if validation.group_column is not None:
-        return notes
+    if "fold_group" in validation.predictions:
+        n_groups = validation.predictions["fold_group"].nunique()
+        text = f"With only {n_groups} groups of '{validation.group_column}', intervals are wide."
+        return [Note(text), *notes] if n_groups < _FEW_GROUPS else notes
     harm = "this accuracy is too high"
     if validation.study_column is not None:
         harm = "the intervals are too narrow"
