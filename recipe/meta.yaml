@@ -23,8 +23,10 @@ requirements:
     - q2-types >=2026.4
     - biom-format >=2.1.17
     - decorator >=5.2.1
+    - dnaio >=1.2.2
     - gensim >=4.4
     - jinja2 >=3.1.6
+    - joblib >=1.5.3
     - numba >=0.65
     - numpy >=2.4.2
     - pandas >=2.3.3
@@ -36,6 +38,7 @@ requirements:
     - scipy >=1.17.1
     - threadpoolctl >=3.6
     - tqdm >=4.67.3
+    - xopen >=2.0.2
 
 test:
   requires:
