@@ -1,0 +1,137 @@
+"""Fitting the sample classifier or regressor: a ridge on k-mers and sequences, at one protocol."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from ..atlas.records import Atlas
+from ..representations.counted import Matrix, Profiles
+from ..representations.depth import require_counts
+from ..representations.kmers import Kmers
+from ..representations.protocol import Protocol
+from ..representations.whole_sequences import Sequences
+from ..sequences.dereplicate import dereplicate
+from ..sequences.samples import Samples, TableSamples
+from ..support.errors import examples, require
+from .community import Community
+from .links import Link, to_log_odds
+from .ridge import fit_ridge
+from .sample_model import LinearModel, Part, SampleModel, TrainingSet
+from .settings import Settings
+from .target import Target
+from .weights import scoring_weights
+
+# The effect of a lower depth is measured on this many samples, at depths this factor apart.
+_THINNED_SAMPLES, _DEPTH_STEP = 100, 2.5
+# A library that is just deep enough does not fail for a few stray reads.
+_USABLE = 0.8
+
+
+def as_table(samples: Samples, most_reads: int | None, n_jobs: int = 1) -> TableSamples:
+    """A table of counts as it is, or raw reads dereplicated, with at most so many a sample."""
+    if isinstance(samples, TableSamples):
+        require_counts(samples.ids, samples.counts)
+        return samples
+    return dereplicate(replace(samples, max_reads=samples.max_reads or most_reads), n_jobs)
+
+
+def _representations(protocol: Protocol, profiles: Profiles, settings: Settings) -> list[Kmers | Sequences]:
+    amplicon = protocol.whole_gene or protocol.stretch
+    k = settings.kmer_size if amplicon else settings.shotgun_kmer_size
+    least_samples = max(2, settings.kmer_prevalence * profiles.reads.size)
+    kmers = Kmers.fit(profiles, k, settings.most_kmers, least_samples)
+    # Which genes a sequence is placed on depends on its region, but their k-mers hardly do.
+    return [kmers] if protocol.whole_gene else [kmers, Sequences.fit(profiles, settings.most_sequences)]
+
+
+def _depth_shifts(
+    parts: Sequence[Part], totals: Sequence[Matrix], profiles: Profiles, target: Target, least: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Depths from `least` to the common one, and how far the mean scores move at each."""
+    assert profiles.depth
+    steps = int(np.ceil(np.log(max(1, profiles.depth / max(1, least))) / np.log(_DEPTH_STEP)))
+    depths = profiles.depth / _DEPTH_STEP ** np.arange(steps, -1, -1)
+    deep = np.flatnonzero(profiles.reads >= profiles.depth)
+    by_target = deep[np.argsort(target.y[deep], kind="stable")]
+    rows = by_target[:: -(-deep.size // _THINNED_SAMPLES)]
+    weights = target.weights[rows] / target.weights[rows].sum()
+    means = np.zeros((depths.size, parts[0].coefficients.shape[1]))
+    for part, own in zip(parts, totals, strict=True):
+        thinned = partial(part.representation.features, own[rows], profiles.reads[rows])
+        means += [weights @ thinned(depth) @ part.coefficients for depth in depths]
+    return depths, means - means[-1]
+
+
+def fit_linear(
+    protocol: Protocol,
+    profiles: Profiles,
+    target: Target,
+    settings: Settings,
+    least_reads: float,
+    random_state: int,
+    travelling: bool = False,
+    representations: Sequence | None = None,
+) -> LinearModel:
+    """The model of the samples that have `least_reads`; a `travelling` one is for other studies."""
+    rows = np.flatnonzero((profiles.reads >= least_reads) & (profiles.reads > 0))
+    lost = [name for i, name in enumerate(target.classes) if i not in target.y[rows]]
+    require(
+        rows.size > 1 and not lost,
+        f"Too few samples{f' of {examples(lost)}' if lost else ''} have {least_reads:,.0f} usable "
+        "reads to learn from. Adapters, repeats and very short reads do not count. Lower "
+        "min_reads, or leave that class out.",
+    )
+    target, profiles = target.take(rows), profiles.take(rows)
+    depth = float(np.quantile(profiles.reads, settings.depth_quantile, method="lower"))
+    protocol, profiles = replace(protocol, depth=depth), replace(profiles, depth=depth)
+    sources = representations or _representations(protocol, profiles, settings)
+    totals = [source.totals(profiles) for source in sources]
+    blocks = [x.features(own, profiles.reads, depth) for x, own in zip(sources, totals, strict=True)]
+
+    penalty = settings.class_penalty if target.classes else settings.number_penalty
+    if travelling or target.study is not None:
+        penalty = settings.study_penalty
+    ridge = fit_ridge(blocks, target, penalty, settings.scaling_power, settings.group_correlation, random_state)
+
+    scored = np.isfinite(ridge.held_out[:, 0]) & (scoring_weights(target.strata, target.study) > 0)
+    held_out, y = ridge.held_out[scored], target.y[scored]
+    matrix, offsets, link = np.eye(1), np.zeros(1), None
+    if target.classes:
+        matrix, offsets = to_log_odds(held_out, y)
+    else:
+        link = Link.fit(held_out[:, 0], y, target.groups[scored])
+    parts = tuple(
+        Part(source, (coefficients @ matrix).astype(np.float32))
+        for source, coefficients in zip(sources, ridge.coefficients, strict=True)
+    )
+    depths, shifts = _depth_shifts(parts, totals, profiles, target, least_reads)
+    community = Community.fit(profiles, target, settings.least_familiarity)
+    return LinearModel(protocol, parts, ridge.intercept @ matrix + offsets, depths, shifts, community, link)
+
+
+def fit_samples(
+    table: TableSamples,
+    target: Target,
+    settings: Settings,
+    min_reads: int | None = None,
+    max_reads: int | None = None,
+    atlas: Atlas | None = None,
+    random_state: int = 0,
+) -> SampleModel:
+    """All that is learned, with or without the labels, is learned here.
+
+    Without `min_reads`, the settings say which libraries have failed.
+    """
+    order = np.argsort(table.ids, kind="stable")
+    table, target = table.only(order), target.take(order)
+    training = TrainingSet.of(table, target)
+    least_reads = min_reads or settings.least_reads(float(np.median(training.reads)))
+    deep = np.flatnonzero((training.reads >= least_reads) & (training.reads > 0))
+    require(deep.size, f"No sample has {max(1, least_reads):,.0f} reads. Check the input, or lower min_reads.")
+    protocol, located = Protocol.fit(table.take(deep), settings.margin, atlas)
+    profiles = protocol.profiles(table, atlas, located)
+    least_reads *= _USABLE
+    linear = fit_linear(protocol, profiles, target, settings, least_reads, random_state)
+    return SampleModel(settings, linear, training, least_reads, max_reads, atlas, random_state)

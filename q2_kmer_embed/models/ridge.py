@@ -1,0 +1,175 @@
+"""Ridge regression on blocks of features, allowing for studies and groups.
+
+Each study is centred on its own mean, and the errors of one group are correlated. The dual
+coefficients `a` solve `(K + penalty * R) a = y`, where `K` has the weighted products of the
+centred samples and `R` the correlations of their errors.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg, sparse
+
+from ..representations.counted import Matrix
+from ..support.threads import checkpoint, spans
+from .folds import Split
+from .target import Target
+from .weights import numbered, offset_matrix
+
+# Up to this many samples, inverting `K` is quicker than conjugate gradients.
+DIRECT_SAMPLES = 2500
+# Beyond them, folds are held out only until they have this many samples to calibrate on.
+_CALIBRATION_SAMPLES = 1000
+_TOLERANCE, _MOST_ITERATIONS = 1e-3, 500
+# BLAS beats a sparse product on the features that more than this fraction of samples have.
+_DENSE = 0.04
+_INNER_FOLDS = 10
+
+
+class RidgeFit(NamedTuple):
+    """Scores are `intercept` plus each block times its `coefficients`.
+
+    `held_out` has the scores that samples got while an inner fold held them out, or NaN.
+    """
+
+    coefficients: list[np.ndarray]
+    intercept: np.ndarray
+    held_out: np.ndarray
+
+
+def _scales(block: Matrix, weights: np.ndarray, power: float) -> np.ndarray:
+    """Factors for the features, after which the block's variances add up to 1."""
+    variances = -((weights @ block) ** 2)
+    for span in spans(block.shape[0], 1024):
+        variances += weights[span] @ block[span].astype(float) ** 2
+    # Single precision cannot tell a smaller variance from none.
+    deviations = np.sqrt(np.where(variances > 1e-12, variances, 0))
+    if not deviations.any():
+        return deviations.astype(np.float32)
+    scales = (deviations > 0) / (deviations + 0.01 * deviations.mean()) ** power
+    return (scales / np.linalg.norm(scales * deviations)).astype(np.float32)
+
+
+class _System:
+    """The scaled features `Z`, centred by study and weighted without being copied again."""
+
+    def __init__(self, blocks: Sequence[Matrix], target: Target, power: float, correlation: float) -> None:
+        weights, n = target.weights, len(target)
+        self.roots = np.sqrt(n * weights, dtype=np.float32)[:, None]
+        self.study = np.zeros(n, int) if target.study is None else numbered(target.study)
+        self.offsets = offset_matrix(target.strata, self.study)
+        self.mean = weights - np.bincount(self.study, weights) @ self.offsets
+        self.means = (self.offsets + self.mean).astype(np.float32)
+        groups = numbered(target.groups)
+        self.members = sparse.csr_array((np.ones(n, np.float32), (groups, np.arange(n))))
+        self.correlation = np.float32(correlation)
+
+        self.scales = [_scales(block, weights, power) for block in blocks]
+        self.parts: list[Matrix] = []
+        for block, scales in zip(blocks, self.scales, strict=True):
+            if isinstance(block, np.ndarray):
+                part = block - (weights @ block).astype(np.float32)
+                part *= scales
+                self.parts.append(part)
+            else:
+                self.parts.append((block @ sparse.diags_array(scales)).astype(np.float32))
+        self.size = max(1, sum(scales.any() for scales in self.scales))
+
+    def centred(self, values: np.ndarray) -> np.ndarray:
+        return (values - (self.means @ values)[self.study]) * self.roots
+
+    def back(self, duals: np.ndarray) -> list[np.ndarray]:
+        """The coefficients of the scaled features, for these dual coefficients."""
+        weighted = duals * self.roots
+        by_study = np.eye(len(self.means), dtype=np.float32)[self.study].T @ weighted
+        weighted = (weighted - self.means.T @ by_study) / np.float32(self.size)
+        return [(weighted.T @ part).T for part in self.parts]
+
+    def products(self, duals: np.ndarray) -> np.ndarray:
+        """`K @ duals`. A constant in `K` lets each fold fit its own intercept."""
+        scores = sum(part @ x for part, x in zip(self.parts, self.back(duals), strict=True))
+        return self.centred(np.asarray(scores)) + self.roots * (self.roots.T @ duals)
+
+    def errors(self, duals: np.ndarray) -> np.ndarray:
+        """`R @ duals`."""
+        shared = self.members.T @ (self.members @ duals)
+        return (1 - self.correlation) * duals + self.correlation * shared
+
+    def matrix(self, penalty: float) -> np.ndarray:
+        """`K + penalty * R`."""
+        n = self.study.size
+        gram = np.zeros((n, n), np.float32)
+        for part in self.parts:
+            checkpoint()
+            if not isinstance(part, np.ndarray):
+                common = np.bincount(part.indices, minlength=part.shape[1]) > _DENSE * n
+                rare, part = part[:, ~common], part[:, common].toarray()
+                gram += (rare @ rare.T).toarray()
+            gram += part @ part.T
+        gram = self.centred(self.centred(gram / np.float32(self.size)).T)
+        gram += self.roots * self.roots.T
+        same_group = (self.members.T @ self.members).tocoo()
+        gram[same_group.row, same_group.col] += penalty * self.correlation
+        gram[np.diag_indices(n)] += penalty * (1 - self.correlation)
+        return gram
+
+
+def _by_inverse(system: _System, wanted: np.ndarray, penalty: float, splits: list[Split]) -> tuple[np.ndarray, np.ndarray]:
+    """A fold's held-out errors are its dual coefficients over its block of the inverse."""
+    factor = linalg.cholesky(system.matrix(penalty).T, lower=True, overwrite_a=True, check_finite=False)
+    # The inverse of the system is `root.T @ root`.
+    root = linalg.lapack.strtri(factor, lower=True, overwrite_c=True)[0]
+    duals, held_out = root.T @ (root @ wanted), wanted.copy()
+    for _, rows in splits:
+        columns = root[:, rows]
+        held_out[rows] -= np.linalg.solve(columns.T @ columns, duals[rows])
+    return duals, held_out
+
+
+def _by_gradients(system: _System, wanted: np.ndarray, penalty: float, splits: list[Split]) -> tuple[np.ndarray, np.ndarray]:
+    """Conjugate gradients for all samples and for the first folds side by side."""
+    sizes = np.cumsum([test.size for _, test in splits])
+    tests = [test for _, test in splits[: np.searchsorted(sizes, _CALIBRATION_SAMPLES) + 1]]
+    n, width = wanted.shape
+    trained = np.ones((n, 1 + len(tests), width), np.float32)
+    for fold, rows in enumerate(tests, 1):
+        trained[rows, fold] = 0
+    residual = (trained * wanted[:, None]).reshape(n, -1)
+    duals, direction = np.zeros_like(residual), residual.copy()
+    squares = start = np.sum(residual**2, axis=0) + 1e-30
+    for _ in range(_MOST_ITERATIONS):
+        checkpoint()
+        image = (system.products(direction) + penalty * system.errors(direction)) * trained.reshape(n, -1)
+        step = squares / (np.sum(direction * image, axis=0) + 1e-30)
+        duals += step * direction
+        residual -= step * image
+        before, squares = squares, np.sum(residual**2, axis=0) + 1e-30
+        if np.all(squares <= _TOLERANCE**2 * start + 1e-30):
+            break
+        direction = residual + squares / before * direction
+    scores, held_out = system.products(duals).reshape(trained.shape), np.full_like(wanted, np.nan)
+    for fold, rows in enumerate(tests, 1):
+        held_out[rows] = scores[rows, fold]
+    return duals[:, :width], held_out
+
+
+def fit_ridge(
+    blocks: Sequence[Matrix], target: Target, penalty: float, power: float, correlation: float, random_state: int
+) -> RidgeFit:
+    """Least squares on the class indicators or on the number; each block counts the same."""
+    system = _System(blocks, target, power, correlation)
+    truth = np.eye(len(target.classes))[target.y] if target.classes else target.y[:, None]
+    level = system.mean @ truth if not target.classes else target.weights @ truth
+    # A class means the same in every study, where a number may have an offset of its own.
+    wanted = (truth - level) * system.roots if target.classes else system.centred(truth)
+    solve = _by_inverse if len(target) <= DIRECT_SAMPLES else _by_gradients
+    splits = target.inner_folds(_INNER_FOLDS, random_state)
+    duals, held_out = solve(system, wanted.astype(np.float32), penalty, splits)
+
+    coefficients = [x * scales[:, None] for x, scales in zip(system.back(duals), system.scales, strict=True)]
+    scores = np.sum([block @ x for block, x in zip(blocks, coefficients, strict=True)], axis=0, dtype=float)
+    # A new study comes with its offset, so the held-out scores that calibrate the model do too.
+    held_out = level + held_out / system.roots + (system.offsets @ scores)[system.study]
+    intercept = level + (system.roots.T @ duals)[0] - system.mean @ scores
+    return RidgeFit(coefficients, intercept, held_out)

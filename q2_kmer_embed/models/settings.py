@@ -1,0 +1,44 @@
+"""Every tuned constant of the sample classifier and regressor. A model stores its own copy."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Settings:
+    # Under this many usable reads a library has failed, unless the whole study is that shallow:
+    # the limit is never above this fraction of the median sample.
+    failed_reads: float = 500
+    failed_fraction: float = 0.25
+    # The common depth is this quantile of the training depths. The few below it are used whole.
+    depth_quantile: float = 0.1
+    # Raw reads are subsampled to this many, which bounds time and memory.
+    most_reads: int = 20_000
+    # Bases left out at each end of the shared stretch, so that slightly shorter reads cover it.
+    margin: int = 5
+
+    # K-mers of amplicons are long enough to mark a clade. Shotgun reads share only short ones.
+    kmer_size: int = 13
+    shotgun_kmer_size: int = 8
+    # Neighbouring k-mers say much the same, and more than this many add nothing.
+    most_kmers: int = 4096
+    # A k-mer that fewer samples have than this fraction only repeats a rare sequence.
+    kmer_prevalence: float = 0.02
+    # This bounds the model's size for raw reads; a denoised table seldom has more that recur.
+    most_sequences: int = 16_384
+
+    # Features are divided by this power of their standard deviation: rare ones count, but less.
+    scaling_power: float = 0.5
+    # The ridge penalty, in units of a sample's mean squared length. A number carries more
+    # information than a class, and fine distinctions seldom survive another laboratory.
+    class_penalty: float = 2.0
+    number_penalty: float = 1.0
+    study_penalty: float = 10.0
+    # The correlation of the errors of one group's samples, so that a subject is not learned twice.
+    group_correlation: float = 0.4
+
+    # A sample is of another community if it is under this fraction as familiar as the least
+    # familiar twentieth of the training samples.
+    least_familiarity: float = 0.5
+
+    def least_reads(self, median: float) -> float:
+        return min(self.failed_reads, self.failed_fraction * median)

@@ -1,0 +1,115 @@
+"""The common protocol that samples are brought to: one stretch of the gene, and one depth.
+
+Where samples share no stretch, their sequences are placed on the whole genes of an atlas.
+"""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy import sparse
+
+from ..atlas.packaged import packaged_atlas
+from ..atlas.records import Atlas
+from ..sequences.batch import SequenceBatch
+from ..support.errors import examples, require
+from .counted import Profiles
+from .gene_map import ANCHOR, GeneMap, Located, Stretch
+from .stretch import ODD_SAMPLES, bases_in, coverage, shared_stretch, without_tags
+
+if TYPE_CHECKING:
+    from ..sequences.samples import TableSamples
+
+# A shared stretch is given up for the atlas if it is under this long and under half of the reads.
+_TELLING_BASES = 100
+# A sample with less than this fraction of its reads on the map is of another region, or junk.
+_OFF_THE_MAP = 0.05
+# This many of the most abundant sequences tell whether an atlas is of their marker.
+_PROBED_SEQUENCES = 200
+
+
+def too_short(stretch: Stretch, whole: float) -> bool:
+    """Whether a stretch keeps too little of reads that cover `whole` bases."""
+    return bases_in(stretch) < max(1, min(_TELLING_BASES, whole / 2))
+
+
+def on_atlas(counts: sparse.csr_array, batch: SequenceBatch, atlas: Atlas | None) -> bool:
+    """Whether most of these reads are of the atlas's marker."""
+    from ..atlas.placement import place
+
+    reads = counts.sum(axis=0)
+    probed = np.argsort(-reads, kind="stable")[:_PROBED_SEQUENCES]
+    placed = place(batch.take(probed), atlas or packaged_atlas()).placed
+    return bool(2 * reads[probed] @ placed > reads[probed].sum())
+
+
+def _has_kmers(batch: SequenceBatch) -> np.ndarray:
+    """Which sequences are more than a few bases, Ns or a repeat."""
+    from ..sequences.sketch import sketch
+    from .anchoring import CEILING, LEAST_ANCHORS
+
+    found = [np.empty(0, bool)]
+    for piece in batch.pieces():
+        kmers = sketch(batch.take(piece), ANCHOR, CEILING)
+        changes = np.concatenate([[0], np.cumsum(np.diff(kmers.codes, prepend=0) != 0)])
+        found.append(np.diff(changes[kmers.offsets]) >= LEAST_ANCHORS)
+    return np.concatenate(found)
+
+
+@dataclass(frozen=True, eq=False)
+class Protocol:
+    """Without a `stretch` or `whole_gene` sequences are used whole, and without a `depth` counts are."""
+
+    gene_map: GeneMap | None = None
+    stretch: Stretch = ()
+    whole_gene: bool = False
+    depth: float | None = None
+
+    @classmethod
+    def fit(cls, table: "TableSamples", margin: int, atlas: Atlas | None = None) -> tuple["Protocol", Located | None]:
+        """What these samples share, as yet without a depth; also where their sequences lie."""
+        counts, batch = table.counts, table.sequences.batch
+        prevalence = counts.count_nonzero(axis=0)
+        gene_map = GeneMap.fit(batch, prevalence)
+        if gene_map is None:
+            return cls(), None
+        located = gene_map.locate(batch)
+        mapped = counts @ located.placed > _OFF_THE_MAP * counts.sum(axis=1)
+        others = np.flatnonzero(~mapped)
+        if others.size > ODD_SAMPLES * mapped.size and on_atlas(counts[others], batch, atlas):
+            return cls(whole_gene=True), None
+        covered = coverage(counts[np.flatnonzero(mapped)], located, gene_map.length)
+        stretch = shared_stretch(covered, located, prevalence, margin)
+        if not too_short(stretch, np.median(covered.sum(axis=1))):
+            return cls(gene_map, without_tags(stretch, counts, batch, gene_map)), located
+        if 2 * covered.all(axis=0).sum() > np.median(covered.sum(axis=1)):
+            # The reads agree, and are merely too short to spare a margin.
+            return cls(), None
+        first = np.flatnonzero(mapped)[(covered & covered[0]).sum(axis=1).argsort()[[-1, 0]]]
+        require(
+            on_atlas(counts, batch, atlas),
+            f"These samples cover different regions ({examples(table.ids[row] for row in first)}, "
+            "for instance), and their marker is not the atlas's. Make an atlas of this marker "
+            "with `build-atlas` and pass it as `atlas`, or keep the samples of one region.",
+        )
+        return cls(whole_gene=True), None
+
+    def profiles(self, table: "TableSamples", atlas: Atlas | None = None, located: Located | None = None) -> Profiles:
+        """`located` is where the table's sequences lie on the map, if that is known already."""
+        batch, placement = table.sequences.batch, None
+        if self.whole_gene:
+            from ..atlas.placement import place
+
+            found = place(batch, atlas or packaged_atlas())
+            genes = np.unique(found.weights.indices)
+            usable, batch, placement = found.placed, found.atlas.genes.take(genes), found.weights[:, genes]
+        elif self.gene_map and self.stretch:
+            batch = (located or self.gene_map.locate(batch)).cut(self.stretch)
+            usable = batch.lengths >= min(stop - start for start, stop in self.stretch) // 4
+            batch = replace(batch, ends=np.where(usable, batch.ends, batch.starts))
+        else:
+            usable = _has_kmers(batch)
+        # The two mates of a pair are two sequences and one read.
+        reads = np.minimum(table.depths, table.max_reads or np.inf)
+        reads *= (table.counts @ usable) / np.maximum(table.counts.sum(axis=1), 1e-300)
+        return Profiles(table.counts, batch, reads, self.depth, placement)

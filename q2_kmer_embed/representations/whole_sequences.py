@@ -1,0 +1,42 @@
+"""Samples as the logarithms of their counts of whole sequences, which tell strains apart."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from .counted import Counted, Matrix, Profiles, log_values
+
+
+@dataclass(frozen=True, eq=False)
+class Sequences(Counted):
+    """`ids` are digests of the bases (see `Profiles`), so any two studies can share them."""
+
+    ids: tuple[str, ...]
+    logs: int = 2
+    normalised: bool = True
+
+    @classmethod
+    def fit(cls, profiles: Profiles, most: int) -> "Sequences":
+        """The most prevalent of the sequences that two samples have."""
+        columns, digests = pd.factorize(np.array(profiles.digests, object), sort=True)
+        used = (profiles.batch.lengths > 0).astype(float)
+        merging = sparse.csr_array((used, columns, np.arange(used.size + 1)))
+        samples_with = (profiles.counts @ merging).count_nonzero(axis=0)
+        ranked = np.argsort(-samples_with, kind="stable")[:most]
+        return cls(tuple(digests[np.sort(ranked[samples_with[ranked] > 1])]))
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def names(self) -> list[str]:
+        return list(self.ids)
+
+    def count(self, profiles: Profiles) -> sparse.csr_array:
+        columns = pd.Index(self.ids, object).get_indexer(profiles.digests)
+        rows = np.flatnonzero(columns >= 0)
+        return sparse.csr_array((np.ones(rows.size), (rows, columns[rows])), (columns.size, len(self)))
+
+    def scale(self, totals: Matrix, rates: np.ndarray) -> Matrix:
+        return log_values(totals, rates, self.logs, self.normalised)
