@@ -72,7 +72,6 @@ def fit_linear(
     least_reads: float,
     random_state: int,
     travelling: bool = False,
-    representations: Sequence | None = None,
 ) -> LinearModel:
     """The model of the samples that have `least_reads`; a `travelling` one is for other studies."""
     rows = np.flatnonzero((profiles.reads >= least_reads) & (profiles.reads > 0))
@@ -86,7 +85,7 @@ def fit_linear(
     target, profiles = target.take(rows), profiles.take(rows)
     depth = float(np.quantile(profiles.reads, settings.depth_quantile, method="lower"))
     protocol, profiles = replace(protocol, depth=depth), replace(profiles, depth=depth)
-    sources = representations or _representations(protocol, profiles, settings)
+    sources = [*_representations(protocol, profiles, settings)]
     totals = [source.totals(profiles) for source in sources]
     blocks = [x.features(own, profiles.reads, depth) for x, own in zip(sources, totals, strict=True)]
 
@@ -107,7 +106,7 @@ def fit_linear(
         for source, coefficients in zip(sources, ridge.coefficients, strict=True)
     )
     depths, shifts = _depth_shifts(parts, totals, profiles, target, least_reads)
-    community = Community.fit(profiles, target, settings.least_familiarity)
+    community = Community.fit(totals[0], profiles.reads, target.strata, settings.least_familiarity)
     return LinearModel(protocol, parts, ridge.intercept @ matrix + offsets, depths, shifts, community, link)
 
 

@@ -1,6 +1,5 @@
 """From samples to predictions, or to the reason for none. No sample affects another's answer."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
@@ -10,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from ..representations.counted import Profiles
-from ..representations.gene_map import GeneMap, Stretch
-from ..representations.protocol import Protocol, on_atlas, too_short
+from ..representations.gene_map import GeneMap, Located, Stretch
+from ..representations.protocol import Protocol, atlas_reads, has_kmers, on_atlas, read_lengths, too_short
 from ..representations.stats import KEPT, too_shallow
-from ..representations.stretch import SHORTEST_SPAN, bases_in, coverage, covered_part
+from ..representations.stretch import bases_in, coverage, covered_part
 from ..sequences.samples import Samples, TableSamples
 from ..support.errors import examples, require
 from ..support.threads import spans
@@ -23,6 +22,7 @@ from .predictions import number_table, prediction_table
 from .sample_model import LinearModel, SampleModel
 
 FEW_READS, OTHER_COMMUNITY = "too few usable reads", "another kind of community"
+OTHER_LENGTH = "reads of another length than in training"
 STORED, SHORTER, WHOLE_GENES = "the stored model", "a shorter stretch", "whole genes"
 _DOUBTS = {
     SHORTER: "predicted from the part of the amplicon that its reads cover",
@@ -31,6 +31,8 @@ _DOUBTS = {
 SHALLOW = "under half of the reads that the model expects"
 # Samples are predicted this many at a time, so that memory does not grow with a cohort.
 _BATCH = 1500
+# Up to this fraction of a sample's reads may fit by chance, or have strayed from other samples.
+_STRAY = 0.02
 
 
 class Route(NamedTuple):
@@ -50,7 +52,7 @@ class Predictor:
 
     def __init__(self, model: SampleModel, new_study: bool = False) -> None:
         self.model, self._protocol = model, model.linear.protocol
-        self._refit_all = new_study and model.training.target.study is None
+        self._refit_all = new_study and model.can_refit and model.training.target.study is None
         self._fitted: dict[Stretch | None, LinearModel] = {}
 
     @cached_property
@@ -75,57 +77,64 @@ class Predictor:
             )
         return self._fitted[stretch]
 
+    def _stretches(self, table: TableSamples, located: Located, length: int) -> list[Stretch | None]:
+        """The stretch that each sample is predicted on, or None for whole genes."""
+        model, whole = self.model, self._protocol.stretch
+        least, batch = max(model.least_reads, 1e-9), table.sequences.batch
+        parts = [covered_part(whole, x, model.settings.margin) for x in coverage(table.counts, located, length)]
+        off_map = (table.counts @ located.placed < least) | [too_short(x, bases_in(whole)) for x in parts]
+        stretches: list[Stretch | None] = [whole if off else x for x, off in zip(parts, off_map, strict=True)]
+        rows = np.flatnonzero(off_map & (table.counts.sum(axis=1) >= least))
+        if rows.size:
+            rows = rows[table.counts[rows] @ has_kmers(batch) >= least]
+        if rows.size and self._has_atlas:
+            for row in rows[atlas_reads(table.counts[rows], batch, model.atlas) >= least]:
+                stretches[row] = None
+        return stretches
+
     def routes(self, table: TableSamples) -> Iterator[Route]:
         """Each sample once, with the model of what its reads cover."""
-        protocol, model = self._protocol, self.model
-        members: dict[Stretch | None, list[int]] = defaultdict(list)
-        located = None
-        if protocol.gene_map is None:
-            members[protocol.stretch] = list(range(len(table)))
-        else:
-            located = protocol.gene_map.locate(table.sequences.batch)
-            on_map = table.counts @ located.placed
-            long_enough = table.counts @ (table.sequences.batch.lengths >= SHORTEST_SPAN)
-            for row, covered in enumerate(coverage(table.counts, located, protocol.gene_map.length)):
-                part = covered_part(protocol.stretch, covered, model.settings.margin)
-                if on_map[row] >= model.least_reads and not too_short(part, bases_in(protocol.stretch)):
-                    members[part].append(row)
-                elif self._may_be_another_region(table, row, long_enough[row]):
-                    members[None].append(row)
-                else:
-                    members[protocol.stretch].append(row)
-        for stretch, listed in members.items():
-            rows, linear = np.array(listed), self._linear(stretch)
-            name = WHOLE_GENES if stretch is None else STORED if stretch == protocol.stretch else SHORTER
-            yield Route(name, linear, rows, linear.protocol.profiles(table.take(rows), model.atlas, located))
+        gene_map, whole = self._protocol.gene_map, self._protocol.stretch
+        located, stretches = None, [whole] * len(table)
+        if gene_map:
+            located = gene_map.locate(table.sequences.batch)
+            stretches = self._stretches(table, located, gene_map.length)  # type: ignore[assignment]
+        for stretch in dict.fromkeys(stretches):
+            rows, linear = np.flatnonzero([x == stretch for x in stretches]), self._linear(stretch)
+            name = WHOLE_GENES if stretch is None else STORED if stretch == whole else SHORTER
+            yield Route(name, linear, rows, linear.protocol.profiles(table.take(rows), self.model.atlas, located))
 
-    def _may_be_another_region(self, table: TableSamples, row: int, reads: float) -> bool:
-        return (
-            reads >= max(self.model.least_reads, 1)
-            and self._has_atlas
-            and on_atlas(table.counts[[row]], table.sequences.batch, self.model.atlas)
-        )
+    def refusals(self, table: TableSamples, route: Route, familiarity: np.ndarray) -> np.ndarray:
+        """Why each sample of a route gets no prediction, or an empty text."""
+        table, usable, least = table.take(route.rows), route.profiles.reads, self.model.least_reads
+        shallow = too_shallow(table.depths, table.min_reads)
+        few = (usable < least) | (usable == 0)
+        foreign = ~few & (familiarity < route.linear.community.least)
+        if few.any():
+            # Plenty of sound reads, of which next to none fit, are no failed library.
+            sound = table.counts @ has_kmers(table.sequences.batch)
+            foreign |= few & (sound >= max(least, 1)) & (usable < _STRAY * sound)
+        low, high = route.linear.protocol.read_lengths or (0, np.inf)
+        other_length = (read_lengths(table) < low) | (read_lengths(table) > high)
+        causes = {OTHER_COMMUNITY: foreign & ~shallow, FEW_READS: few | shallow, OTHER_LENGTH: other_length}
+        return np.select(list(causes.values()), list(causes), "")
 
     def predict(self, table: TableSamples) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The predictions, and what was measured of each sample on the way."""
-        model, n = self.model, len(table)
-        values = np.full((n, len(model.classes) or 3), np.nan)
-        reasons, names = np.full((2, n), "", object)
+        classes, n = self.model.classes, len(table)
+        values = np.empty((n, len(classes) or 3))
+        refusals, doubts, names = np.full((3, n), "", object)
         usable, familiarity = np.zeros((2, n))
-        for name, linear, rows, profiles in self.routes(table):
-            community, depth = linear.community, linear.protocol.depth or 0
+        for route in self.routes(table):
+            name, linear, rows, profiles = route
+            scores, familiarity[rows] = linear.scores(profiles)
+            values[rows] = linear.link(scores[:, 0]) if linear.link else softmax(scores)
             usable[rows], names[rows] = profiles.reads, name
-            familiarity[rows] = community.familiarity(profiles) if community else 1
-            few = (profiles.reads < model.least_reads) | (profiles.reads == 0)
-            few |= too_shallow(table.depths[rows], table.min_reads)
-            foreign = familiarity[rows] < (community.least if community else 0)
-            doubt = np.where(2 * profiles.reads < depth, SHALLOW, "")
-            reasons[rows] = np.select([few, foreign], [FEW_READS, OTHER_COMMUNITY], _DOUBTS.get(name, doubt))
-            scores = linear.scores(profiles)
-            found = linear.link(scores[:, 0]) if linear.link else softmax(scores)
-            values[rows] = np.where((few | foreign)[:, None], np.nan, found)
+            refusals[rows] = self.refusals(table, route, familiarity[rows])
+            doubts[rows] = _DOUBTS.get(name, np.where(2 * profiles.reads < linear.depths[-1], SHALLOW, ""))
 
-        refused = np.isnan(values[:, 0])
+        refused = refusals != ""
+        values[refused], reasons = np.nan, np.where(refused, refusals, doubts)
         columns = {
             "reads": table.depths,
             "usable_reads": usable,
@@ -135,28 +144,22 @@ class Predictor:
             "kmer_status": np.where(refused, "unassigned: " + reasons, KEPT),
         }
         stats = pd.DataFrame(columns, pd.Index(table.ids, name="sample-id"))
-        if model.classes:
-            return prediction_table(table.ids, model.classes, values, reasons), stats
+        if classes:
+            return prediction_table(table.ids, classes, values, reasons), stats
         return number_table(table.ids, values, reasons), stats
 
     def batches(self, samples: Samples, n_jobs: int = 1) -> Iterator[TableSamples]:
         """The samples as tables of a bounded size."""
-        depth = self._protocol.depth
-        most_reads = depth and max(self.model.settings.most_reads, int(depth))
+        most_reads = max(self.model.settings.most_reads, int(self._protocol.depth or 0))
         for span in spans(len(samples), _BATCH):
-            yield as_table(samples.only(np.arange(span.start, span.stop)), most_reads or None, n_jobs)
+            yield as_table(samples.only(np.arange(span.start, span.stop)), most_reads, n_jobs)
 
 
-def read_lengths(table: TableSamples) -> np.ndarray:
-    """The mean length of each sample's reads."""
-    return table.counts @ table.sequences.batch.lengths / np.maximum(table.counts.sum(axis=1), 1e-300)
-
-
-def _refuse_other_marker(table: TableSamples, stats: pd.DataFrame, least_reads: float) -> None:
-    deep = stats.index[(stats["reads"] >= least_reads) & (stats["reads"] > 0)]
+def _refuse_other_marker(table: TableSamples, stats: pd.DataFrame) -> None:
+    deep = stats.index[stats["kmer_status"].str.endswith(OTHER_COMMUNITY)]
     require(
         deep.empty
-        or (stats["usable_reads"] > 0.05 * stats["reads"]).any()
+        or (stats["familiarity"] * stats["usable_reads"] > _STRAY**2 * stats["reads"]).any()
         or GeneMap.fit(table.sequences.batch, table.counts.count_nonzero(axis=0)) is None,
         f"These samples (such as {examples(deep)}) share almost no k-mers with the training "
         "samples, and the atlas does not hold both. They are of another marker, or of another "
@@ -173,5 +176,5 @@ def predict_samples(
     for table in predictor.batches(samples, n_jobs):
         results.append(predictor.predict(table))
     predictions, stats = (pd.concat(frames) for frames in zip(*results, strict=True))
-    _refuse_other_marker(table, stats, model.least_reads)
+    _refuse_other_marker(table, stats)
     return predictions, stats

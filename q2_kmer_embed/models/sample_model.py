@@ -45,7 +45,8 @@ class LinearModel:
 
     It applies to samples that were brought to its `protocol`. A sample under the common depth lacks
     rare organisms, so its scores are corrected by the `shifts` that training samples showed when
-    they were thinned to these ascending `depths`.
+    they were thinned to these ascending `depths`. The `community` is that of the first part, which
+    counts k-mers.
     """
 
     protocol: Protocol
@@ -53,13 +54,14 @@ class LinearModel:
     intercept: np.ndarray
     depths: np.ndarray
     shifts: np.ndarray
-    community: Community | None = None
+    community: Community
     link: Link | None = None
 
     def __post_init__(self) -> None:
         require(
             all(part.coefficients.shape[1:] == self.intercept.shape for part in self.parts)
             and self.shifts.shape == self.depths.shape + self.intercept.shape
+            and self.community.usual.shape == (len(self.parts[0].representation),)
             and np.isfinite([self.intercept, *self.shifts]).all(),
             "There must be a finite intercept and coefficients for each class.",
         )
@@ -69,9 +71,14 @@ class LinearModel:
         logs, knots = np.log(np.maximum(reads, 1e-300)), np.log(self.depths)
         return self.intercept - np.column_stack([np.interp(logs, knots, x) for x in self.shifts.T])
 
-    def scores(self, profiles: Profiles) -> np.ndarray:
-        terms = (part.representation.transform(profiles) @ part.coefficients for part in self.parts)
-        return self.baseline(profiles.reads) + sum(terms)
+    def scores(self, profiles: Profiles) -> tuple[np.ndarray, np.ndarray]:
+        """Each sample's scores, and its familiarity."""
+        totals = [part.representation.totals(profiles) for part in self.parts]
+        scores = self.baseline(profiles.reads)
+        for part, own in zip(self.parts, totals, strict=True):
+            features = part.representation.features(own, profiles.reads, profiles.depth)
+            scores += features @ part.coefficients
+        return scores, self.community.familiarity(totals[0], profiles.reads)
 
     def attribute(self, profiles: Profiles) -> np.ndarray:
         """A row of contributions for each entry of `profiles.counts`; see `baseline`."""
@@ -132,6 +139,7 @@ class TrainingSet:
 class SampleModel:
     """`linear` predicts samples that cover its stretch, and `training` serves the others.
 
+    Without `can_refit`, `training` has only counts of k-mers, and the stored model is the only one.
     A sample needs `least_reads` usable reads. `atlas` is None for the packaged one, and `max_reads`
     is the user's limit on a sample's reads, if there was one.
     """
@@ -143,6 +151,7 @@ class SampleModel:
     max_reads: int | None = None
     atlas: Atlas | None = None
     random_state: int = 0
+    can_refit: bool = True
 
     def __post_init__(self) -> None:
         require(

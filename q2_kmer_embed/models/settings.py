@@ -36,9 +36,9 @@ class Settings:
     # The correlation of the errors of one group's samples, so that a subject is not learned twice.
     group_correlation: float = 0.4
 
-    # A sample is of another community if it is under this fraction as familiar as the least
-    # familiar twentieth of the training samples.
-    least_familiarity: float = 0.5
+    # A sample is of another community if it is under this fraction as familiar as the median
+    # training sample.
+    least_familiarity: float = 0.55
 
     def least_reads(self, median: float) -> float:
         return min(self.failed_reads, self.failed_fraction * median)

@@ -12,9 +12,11 @@ from scipy import sparse
 from ..atlas.packaged import packaged_atlas
 from ..atlas.records import Atlas
 from ..sequences.batch import SequenceBatch
+from ..sequences.counts import present_columns
 from ..support.errors import examples, require
 from .counted import Profiles
 from .gene_map import ANCHOR, GeneMap, Located, Stretch
+from .stats import safe_divide
 from .stretch import ODD_SAMPLES, bases_in, coverage, shared_stretch, without_tags
 
 if TYPE_CHECKING:
@@ -26,6 +28,7 @@ _TELLING_BASES = 100
 _OFF_THE_MAP = 0.05
 # This many of the most abundant sequences tell whether an atlas is of their marker.
 _PROBED_SEQUENCES = 200
+_LENGTH_SLACK = 0.05
 
 
 def too_short(stretch: Stretch, whole: float) -> bool:
@@ -33,17 +36,33 @@ def too_short(stretch: Stretch, whole: float) -> bool:
     return bases_in(stretch) < max(1, min(_TELLING_BASES, whole / 2))
 
 
-def on_atlas(counts: sparse.csr_array, batch: SequenceBatch, atlas: Atlas | None) -> bool:
-    """Whether most of these reads are of the atlas's marker."""
+def atlas_reads(counts: sparse.csr_array, batch: SequenceBatch, atlas: Atlas | None) -> np.ndarray:
+    """How many of each sample's reads the atlas places."""
     from ..atlas.placement import place
 
-    reads = counts.sum(axis=0)
-    probed = np.argsort(-reads, kind="stable")[:_PROBED_SEQUENCES]
-    placed = place(batch.take(probed), atlas or packaged_atlas()).placed
-    return bool(2 * reads[probed] @ placed > reads[probed].sum())
+    present = present_columns(counts)
+    return counts[:, present] @ place(batch.take(present), atlas or packaged_atlas()).placed
 
 
-def _has_kmers(batch: SequenceBatch) -> np.ndarray:
+def on_atlas(counts: sparse.csr_array, batch: SequenceBatch, atlas: Atlas | None) -> bool:
+    """Whether most of these reads are of the atlas's marker."""
+    probed = np.argsort(-counts.sum(axis=0), kind="stable")[:_PROBED_SEQUENCES]
+    counts = counts[:, probed]
+    return bool(2 * atlas_reads(counts, batch.take(probed), atlas).sum() > counts.sum())
+
+
+def read_lengths(table: "TableSamples") -> np.ndarray:
+    """The mean length of each sample's reads."""
+    return safe_divide(table.counts @ table.sequences.batch.lengths, table.counts.sum(axis=1))
+
+
+def usual_lengths(lengths: np.ndarray) -> tuple[float, float]:
+    """The range of these samples' read lengths, widened by what chance would add."""
+    slack = max(_LENGTH_SLACK * float(np.median(lengths)), float(np.std(lengths)))
+    return float(lengths.min()) - slack, float(lengths.max()) + slack
+
+
+def has_kmers(batch: SequenceBatch) -> np.ndarray:
     """Which sequences are more than a few bases, Ns or a repeat."""
     from ..sequences.sketch import sketch
     from .anchoring import CEILING, LEAST_ANCHORS
@@ -58,12 +77,16 @@ def _has_kmers(batch: SequenceBatch) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Protocol:
-    """Without a `stretch` or `whole_gene` sequences are used whole, and without a `depth` counts are."""
+    """Without a `stretch` or `whole_gene`, sequences are used whole.
+
+    Their length is then part of the protocol, and a sample's mean must lie within `read_lengths`.
+    """
 
     gene_map: GeneMap | None = None
     stretch: Stretch = ()
     whole_gene: bool = False
     depth: float | None = None
+    read_lengths: tuple[float, float] | None = None
 
     @classmethod
     def fit(cls, table: "TableSamples", margin: int, atlas: Atlas | None = None) -> tuple["Protocol", Located | None]:
@@ -72,7 +95,7 @@ class Protocol:
         prevalence = counts.count_nonzero(axis=0)
         gene_map = GeneMap.fit(batch, prevalence)
         if gene_map is None:
-            return cls(), None
+            return cls(read_lengths=usual_lengths(read_lengths(table))), None
         located = gene_map.locate(batch)
         mapped = counts @ located.placed > _OFF_THE_MAP * counts.sum(axis=1)
         others = np.flatnonzero(~mapped)
@@ -84,7 +107,7 @@ class Protocol:
             return cls(gene_map, without_tags(stretch, counts, batch, gene_map)), located
         if 2 * covered.all(axis=0).sum() > np.median(covered.sum(axis=1)):
             # The reads agree, and are merely too short to spare a margin.
-            return cls(), None
+            return cls(read_lengths=usual_lengths(read_lengths(table))), None
         first = np.flatnonzero(mapped)[(covered & covered[0]).sum(axis=1).argsort()[[-1, 0]]]
         require(
             on_atlas(counts, batch, atlas),
@@ -108,8 +131,8 @@ class Protocol:
             usable = batch.lengths >= min(stop - start for start, stop in self.stretch) // 4
             batch = replace(batch, ends=np.where(usable, batch.ends, batch.starts))
         else:
-            usable = _has_kmers(batch)
+            usable = has_kmers(batch)
         # The two mates of a pair are two sequences and one read.
         reads = np.minimum(table.depths, table.max_reads or np.inf)
-        reads *= (table.counts @ usable) / np.maximum(table.counts.sum(axis=1), 1e-300)
+        reads *= safe_divide(table.counts @ usable, table.counts.sum(axis=1))
         return Profiles(table.counts, batch, reads, self.depth, placement)
