@@ -15,8 +15,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import pandas as pd
-import qiime2
-from qiime2.plugins import kmer_embed
+import rachis
+from rachis.plugins import kmer_embed
 
 from benchmarks.common import DATA, THREADS, load_study, print_table, run_measured, timed
 
@@ -90,10 +90,10 @@ def prepare(size: str) -> None:
             "CasavaOneEightSingleLanePerSampleDirFmt",
         ),
     ]:
-        qiime2.Artifact.import_data(*source).save(file)
+        rachis.Artifact.import_data(*source).save(file)
 
 
-def action_of(step: str) -> qiime2.sdk.Action:
+def action_of(step: str) -> rachis.sdk.Action:
     return getattr(kmer_embed.actions, step)
 
 
@@ -135,10 +135,10 @@ def call_api(step: str, size: str) -> None:
     def load() -> dict:
         given = {}
         for name, inputs in STEPS[step].items():
-            loaded = list(map(qiime2.Artifact.load, files_of(inputs)))
+            loaded = list(map(rachis.Artifact.load, files_of(inputs)))
             given[name] = loaded[0] if isinstance(inputs, str) else loaded
         for name, column in columns_of(step, size).items():
-            metadata = qiime2.Metadata.load("metadata.tsv")
+            metadata = rachis.Metadata.load("metadata.tsv")
             given[name] = metadata.get_column(column) if column else metadata
         return given
 

@@ -248,14 +248,14 @@ def simulated_genes(atlas: Atlas, n_genes: int) -> Iterator[bytes]:
 
 
 def build(n_genes: int) -> Iterator[dict]:
-    import qiime2
+    import rachis
 
     atlas, ids = packaged_atlas(), [f"gene{number}" for number in range(n_genes)]
     lineages = pd.Series(np.resize(atlas.lineages, n_genes), pd.Index(ids, name="Feature ID"))
     with tempfile.TemporaryDirectory() as folder:
         fasta = write_fasta(Path(folder, "genes.fasta"), ids, simulated_genes(atlas, n_genes))
-        genes = qiime2.Artifact.import_data("FeatureData[Sequence]", str(fasta))
-        taxonomy = qiime2.Artifact.import_data("FeatureData[Taxonomy]", lineages.to_frame("Taxon"))
+        genes = rachis.Artifact.import_data("FeatureData[Sequence]", str(fasta))
+        taxonomy = rachis.Artifact.import_data("FeatureData[Taxonomy]", lineages.to_frame("Taxon"))
         command = [
             *("qiime", "kmer-embed", "build-atlas", "--o-atlas", f"{folder}/atlas.qza"),
             *("--i-sequences", genes.save(f"{folder}/genes.qza")),

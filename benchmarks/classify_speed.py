@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import qiime2
+import rachis
 
 from .common import DATA, THREADS, print_table, run_measured
 
@@ -25,7 +25,7 @@ def rows(study: Path, folder: Path) -> Iterator[dict[str, Any]]:
     fasta.write_bytes(gzip.decompress((study / "sequences.fasta.gz").read_bytes()))
     inputs = {"FeatureData[Sequence]": fasta, "FeatureTable[Frequency]": study / "table.biom"}
     for kind, path in inputs.items():
-        qiime2.Artifact.import_data(kind, str(path)).save(str(folder / path.stem))
+        rachis.Artifact.import_data(kind, str(path)).save(str(folder / path.stem))
     shared = [
         *("--i-table", "table.qza", "--p-random-state", 0, "--p-n-jobs", THREADS),
         *("--m-metadata-file", study / "metadata.tsv", "--m-metadata-column", "diagnosis"),

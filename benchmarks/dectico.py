@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.common import THREADS, print_table, timed
 from q2_kmer_embed.evaluation.dectico import fit_dectico_classifier
-from q2_kmer_embed.evaluation.design import LabelColumns
+from q2_kmer_embed.evaluation.design import DesignColumns
 from q2_kmer_embed.models.dectico.ladder import descend, rung_sizes, standardise
 from q2_kmer_embed.models.dectico.records import DecticoSettings
 from q2_kmer_embed.models.dectico.svm import fit_svm
@@ -62,7 +62,7 @@ def our_ladder(values: np.ndarray, y: np.ndarray) -> list[np.ndarray]:
 
 def nested_run(features: FeatureMatrix, labels: pd.Series) -> float:
     """Seconds for `fit-dectico`'s work with its defaults, the leave-one-out scores included."""
-    columns, settings = LabelColumns(labels), DecticoSettings()
+    columns, settings = DesignColumns(labels), DecticoSettings()
     with threadpool_limits(1):
         return timed(lambda: fit_dectico_classifier(features, columns, settings, n_jobs=THREADS))[0]
 

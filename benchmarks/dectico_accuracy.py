@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.common import DATA, THREADS, print_table, read_metadata, read_sequences
 from q2_kmer_embed.evaluation.dectico import fit_dectico_classifier
-from q2_kmer_embed.evaluation.design import LabelColumns
+from q2_kmer_embed.evaluation.design import DesignColumns
 from q2_kmer_embed.evaluation.measures import balanced_accuracy
 from q2_kmer_embed.models.dectico.records import DecticoSettings
 from q2_kmer_embed.representations.composition import count_kmers
@@ -27,7 +27,7 @@ def rows(kmer_sizes: list[int], n_seeds: int, n_jobs: int) -> Iterator[dict[str,
     for name, (label, group) in TASKS.items():
         folder = DATA / "reads" / name
         metadata = read_metadata(folder)
-        columns = LabelColumns(metadata[label], metadata.get(group))
+        columns = DesignColumns(metadata[label], metadata.get(group))
         samples = ReadSamples(
             ids=tuple(metadata.index),
             files=tuple(tuple(folder.glob(f"{sample}[._]*gz")) for sample in metadata.index),

@@ -22,7 +22,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.common import THREADS, load_study, print_table, timed
 from q2_kmer_embed.evaluation.classifier import fit_classifier
-from q2_kmer_embed.evaluation.design import LabelColumns
+from q2_kmer_embed.evaluation.design import DesignColumns
 from q2_kmer_embed.evaluation.measures import balanced_accuracy
 from q2_kmer_embed.models.folds import inner_folds
 from q2_kmer_embed.models.lasso.estimator import N_FOLDS, TOLERANCE, Lasso
@@ -84,7 +84,7 @@ def compare(shape: str, values: np.ndarray, classes: pd.Series) -> dict[str, Any
 
 def nested_runs(features: FeatureMatrix, metadata: pd.DataFrame) -> Iterator[dict[str, Any]]:
     for name in ("body-site", "body-subsite"):
-        columns = LabelColumns(metadata[name], metadata["subject"])
+        columns = DesignColumns(metadata[name], metadata["subject"])
         job = partial(fit_classifier, Lasso(), features, columns, "clr", 5, 0, THREADS)
         seconds, (classifier, _) = timed(job)
         yield {

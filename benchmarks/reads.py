@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import pandas as pd
-import qiime2
+import rachis
 from isal import igzip
-from qiime2.plugins import kmer_embed
+from rachis.plugins import kmer_embed
 from threadpoolctl import threadpool_limits
 
 from benchmarks.common import DATA, THREADS, print_table, timed
@@ -58,7 +58,7 @@ def kmc_counts(folder: Path) -> pd.Series:
 
 def measure(name: str, files: list[Path], scratch: Path) -> Iterator[dict]:
     samples, model = as_samples(files), packaged_model()
-    artifact = qiime2.Artifact.import_data(
+    artifact = rachis.Artifact.import_data(
         "SampleData[SequencesWithQuality]",
         files[0].parent,
         "CasavaOneEightSingleLanePerSampleDirFmt",

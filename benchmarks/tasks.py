@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from q2_kmer_embed.evaluation.design import LabelColumns
+from q2_kmer_embed.evaluation.design import DesignColumns
 from q2_kmer_embed.learning.auto.fit import fit_auto
 from q2_kmer_embed.learning.auto.records import SequenceClassifier
 from q2_kmer_embed.plugin.inputs import open_table
@@ -35,7 +35,7 @@ class Task:
     def among(self, **where: list[str]) -> "Task":
         return replace(self, where=self.where | where)
 
-    def load(self) -> tuple[TableSamples, LabelColumns]:
+    def load(self) -> tuple[TableSamples, DesignColumns]:
         samples, metadata = _open(self.study)
         metadata = metadata.loc[list(samples.ids)]
         kept = (samples.depths >= LEAST_READS) & metadata[self.column].notna()
@@ -43,10 +43,12 @@ class Task:
             kept &= metadata[column].isin(values)
         metadata = metadata[kept]
         groups = metadata[self.groups] if self.groups else None
-        return samples.take(np.flatnonzero(kept)), LabelColumns(metadata[self.column], groups)
+        return samples.take(np.flatnonzero(kept)), DesignColumns(metadata[self.column], groups)
 
 
-def fit(samples: TableSamples, columns: LabelColumns, seed: int, cv: int = 5) -> SequenceClassifier:
+def fit(
+    samples: TableSamples, columns: DesignColumns, seed: int, cv: int = 5
+) -> SequenceClassifier:
     """What `fit-auto` runs, with its defaults."""
     return fit_auto(samples, columns, cv=cv, random_state=seed, n_jobs=THREADS)
 

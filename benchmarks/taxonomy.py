@@ -126,9 +126,9 @@ def main() -> None:
     parser.add_argument("--sequences", type=int, default=10**6, help="use a subsample this large")
     arguments = parser.parse_args()
     if arguments.model:
-        import qiime2
+        import rachis
 
-        model = qiime2.Artifact.load(arguments.model).view(KmerModel)
+        model = rachis.Artifact.load(arguments.model).view(KmerModel)
     else:
         model = packaged_model()
 

@@ -12,7 +12,7 @@ import edlib
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 
-from q2_kmer_embed.evaluation.design import LabelColumns
+from q2_kmer_embed.evaluation.design import DesignColumns
 from q2_kmer_embed.evaluation.measures import measure
 from q2_kmer_embed.learning.auto.predict import TRANSFER, predict_samples
 from q2_kmer_embed.models.predictions import prediction_table
@@ -23,7 +23,7 @@ from q2_kmer_embed.sequences.samples import TableSamples
 from .common import THREADS, print_table
 from .tasks import GEVERS, QIITA, RISK, VANDEPUTTE, Task, cell, fit
 
-Cohort = tuple[TableSamples, LabelColumns]
+Cohort = tuple[TableSamples, DesignColumns]
 
 # The primers' sites on the forward strand. Greengenes sequences begin at about 27F.
 SITES = {"357F": b"CCTACGGGAGGCAGCAG", "534R": b"CCAGCAGCCGCGGTAAT", "926R": b"ACTCAAAGGAATTGACGG"}

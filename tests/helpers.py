@@ -8,7 +8,7 @@ from pathlib import Path
 import biom
 import numpy as np
 import pandas as pd
-import qiime2
+import rachis
 
 from q2_kmer_embed.sequences.codes import encode
 from q2_kmer_embed.skipgram.model import KmerModel
@@ -38,7 +38,7 @@ def import_files(semantic_type, files, view_type=None):
     with tempfile.TemporaryDirectory() as folder:
         for name, content in files.items():
             Path(folder, name).write_bytes(content)
-        return qiime2.Artifact.import_data(semantic_type, folder, view_type)
+        return rachis.Artifact.import_data(semantic_type, folder, view_type)
 
 
 def sequences_artifact(sequences):
@@ -50,7 +50,7 @@ def sequences_artifact(sequences):
 def table_artifact(counts):
     """FeatureTable[Frequency] from a frame of samples by features."""
     table = biom.Table(np.asarray(counts, float).T, list(counts.columns), list(counts.index))
-    return qiime2.Artifact.import_data("FeatureTable[Frequency]", table)
+    return rachis.Artifact.import_data("FeatureTable[Frequency]", table)
 
 
 def fastq(reads):
@@ -73,7 +73,7 @@ def reads_artifact(forward, reverse=None):
 def column(values, name="label"):
     """A metadata column from {sample: value}."""
     frame = pd.DataFrame({name: pd.Series(values)}).rename_axis("sample-id")
-    return qiime2.Metadata(frame).get_column(name)
+    return rachis.Metadata(frame).get_column(name)
 
 
 def toy_model(rng, genes, k=5, dimensions=12, counts=True):

@@ -5,8 +5,8 @@ import lzma
 import numpy as np
 import pandas as pd
 import pytest
-import qiime2
-from qiime2.plugins.kmer_embed import methods
+import rachis
+from rachis.plugins.kmer_embed import methods
 from scipy import sparse
 
 from helpers import (
@@ -58,7 +58,7 @@ def reference():
             genes[name] = mutate(rng, ancestor, 0.06)
             lineages[name] = f"k__B; f__F{family}; g__G{name}"
     taxonomy = pd.DataFrame({"Taxon": lineages}).rename_axis("Feature ID")
-    taxonomy = qiime2.Artifact.import_data("FeatureData[Taxonomy]", taxonomy)
+    taxonomy = rachis.Artifact.import_data("FeatureData[Taxonomy]", taxonomy)
     return genes, lineages, methods.build_atlas(sequences_artifact(genes), taxonomy).atlas
 
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from qiime2 import Artifact, Metadata
-from qiime2.plugins import kmer_embed
+from rachis import Artifact, Metadata
+from rachis.plugins import kmer_embed
 from scipy import linalg, sparse
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import roc_auc_score
@@ -23,7 +23,7 @@ from helpers import (
     table_artifact,
     toy_model,
 )
-from q2_kmer_embed.evaluation.design import LabelColumns
+from q2_kmer_embed.evaluation.design import DesignColumns
 from q2_kmer_embed.evaluation.measures import measure
 from q2_kmer_embed.learning.auto import fit as fitting
 from q2_kmer_embed.learning.auto import predict as predicting
@@ -65,7 +65,7 @@ def as_samples(counts, texts=AMPLICONS, prefix="f"):
 
 
 def fit(counts, labels, texts=AMPLICONS, **options):
-    return fit_auto(as_samples(counts, texts), LabelColumns(labels), MODEL, **{"cv": 2, **options})
+    return fit_auto(as_samples(counts, texts), DesignColumns(labels), MODEL, **{"cv": 2, **options})
 
 
 def predicted(classifier, samples, **options):
@@ -111,7 +111,7 @@ def test_noise_scores_at_chance_and_groups_stop_a_leak():
     subjects, labels = cohort(2, n=40, effect=0)
     counts = pd.concat([subjects.add(i).rename(lambda name, i=i: f"{name}-{i}") for i in range(3)])
     groups = pd.Series([name[:-2] for name in counts.index], counts.index, name="subject")
-    columns = LabelColumns(groups.map(labels), groups)
+    columns = DesignColumns(groups.map(labels), groups)
     grouped = fit_auto(as_samples(counts), columns, MODEL, cv=3)
     assert grouped.comparison.loc["blend", "auc"] == pytest.approx(0.5, abs=0.2)
     assert fit(counts, columns.labels, cv=3).comparison.loc["blend", "auc"] > 0.85
@@ -239,7 +239,7 @@ def test_another_marker_is_learned_without_the_model_and_refused_by_other_classi
     rng = np.random.default_rng(7)
     texts = [random_dna(rng, 200) for _ in GENES]
     counts, labels = cohort(7, n=20)
-    other = fit_auto(as_samples(counts, texts), LabelColumns(labels), cv=2)
+    other = fit_auto(as_samples(counts, texts), DesignColumns(labels), cv=2)
     assert "fit the k-mer model poorly" in other.notes[0]
     assert "pseudo-OTUs" not in other.members.index
     assert other.comparison.loc["blend", "auc"] > 0.9

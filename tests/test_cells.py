@@ -1,7 +1,7 @@
 """Metadata cells as labels and as numbers, after QIIME 2 has parsed the file."""
 
 import pytest
-import qiime2
+import rachis
 
 from q2_kmer_embed.evaluation.cells import looks_continuous, read_labels, read_numbers
 
@@ -13,7 +13,7 @@ def parsed(tmp_path):
         rows += [f"s{i}\t{cell}" for i, cell in enumerate(cells)]
         path = tmp_path / "metadata.tsv"
         path.write_text("\n".join(rows), encoding="utf-8")
-        column = qiime2.Metadata.load(str(path)).get_column("x").to_series()
+        column = rachis.Metadata.load(str(path)).get_column("x").to_series()
         return column, list(column.index)
 
     return load

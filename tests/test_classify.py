@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-import qiime2
-from qiime2.plugins import kmer_embed
+import rachis
+from rachis.plugins import kmer_embed
 from scipy import sparse
 
 from helpers import column, table_artifact
 from q2_kmer_embed.evaluation import classifier as learning
-from q2_kmer_embed.evaluation.design import LabelColumns
+from q2_kmer_embed.evaluation.design import DesignColumns
 from q2_kmer_embed.evaluation.measures import balanced_accuracy
 from q2_kmer_embed.evaluation.records import FeatureClassifier
 from q2_kmer_embed.models.lasso.estimator import Lasso
@@ -44,7 +44,7 @@ def fit(features, classes, groups=None, cv=3, n_jobs=1):
         None if cells is None else pd.Series(cells, features.ids, name=name)
         for cells, name in [(classes, "site"), (groups, "subject")]
     ]
-    return learning.fit_classifier(Lasso(), features, LabelColumns(*series), "clr", cv, 0, n_jobs)[
+    return learning.fit_classifier(Lasso(), features, DesignColumns(*series), "clr", cv, 0, n_jobs)[
         0
     ]
 
@@ -164,13 +164,13 @@ def test_the_pipeline_and_predict_through_saved_artifacts(counts, tmp_path):
     subjects = column({name: i // 6 for i, name in enumerate(IDS)}, "subject")
     labels = column({**CLASSES, "unlabelled": "not provided"})
     result = kmer_embed.pipelines.classify_lasso(table_artifact(table), labels, groups=subjects)
-    saved = qiime2.Artifact.load(result.classifier.save(str(tmp_path / "classifier")))
+    saved = rachis.Artifact.load(result.classifier.save(str(tmp_path / "classifier")))
     saved.validate()
     validation = saved.view(FeatureClassifier).validation
     assert validation.left_out == {"blank": "no reads", "unlabelled": "no value for 'label'"}
     assert validation.n_folds == 4
 
-    held_out = result.predictions.view(qiime2.Metadata).to_dataframe()
+    held_out = result.predictions.view(rachis.Metadata).to_dataframe()
     assert held_out["truth"].to_dict() == held_out["prediction"].to_dict() == CLASSES.to_dict()
     assert set(held_out["fold_group"]) == set("0123")
     (predictions,) = kmer_embed.methods.predict(saved, table_artifact(counts))

@@ -5,22 +5,22 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
-import qiime2
-from qiime2.plugins import kmer_embed
+import rachis
+from rachis.plugins import kmer_embed
 
 from helpers import as_table, column, frame, toy_model, toy_study
 from q2_kmer_embed.models.predictions import prediction_table
 
 methods = kmer_embed.methods
 GROUPS = {"s0": 1, "s1": 2, "s2": 1, "s3": 2, "s4": np.nan}
-METADATA = qiime2.Metadata(column(GROUPS).to_dataframe())
+METADATA = rachis.Metadata(column(GROUPS).to_dataframe())
 
 
 @pytest.fixture(scope="module")
 def study():
     rng = np.random.default_rng(2)
     genes, reads = toy_study(rng)
-    model = qiime2.Artifact.import_data("KmerEmbeddingModel", toy_model(rng, genes))
+    model = rachis.Artifact.import_data("KmerEmbeddingModel", toy_model(rng, genes))
 
     def embed(reads=reads, **settings):
         return methods.embed_samples(**as_table(reads), model=model, **settings).embedding
@@ -70,7 +70,7 @@ def test_groups_that_cannot_be_ids_are_refused(study, name):
 
 def test_a_filter_does_not_pass_over_ids_in_another_spelling(study):
     def metadata(*ids):
-        return qiime2.Metadata(pd.DataFrame(index=pd.Index(ids, name="id")))
+        return rachis.Metadata(pd.DataFrame(index=pd.Index(ids, name="id")))
 
     for exclude_ids in (False, True):
         with pytest.raises(ValueError, match="case: 's1' and 'S1'"):
@@ -82,18 +82,18 @@ def test_a_filter_does_not_pass_over_ids_in_another_spelling(study):
 def predictions_of(classes):
     probabilities = np.eye(len(classes))[np.arange(5) % len(classes)]
     table = prediction_table(list(GROUPS), classes, probabilities).assign(fold_group="x")
-    return qiime2.Artifact.import_data("SampleData[KmerPredictions]", table)
+    return rachis.Artifact.import_data("SampleData[KmerPredictions]", table)
 
 
 def test_predictions_and_stats_merge_with_a_studys_metadata(study):
     ids = pd.Index(GROUPS, name="id")
-    own = qiime2.Metadata(pd.DataFrame({"group": list("aabbb"), "status": "ill"}, ids))
+    own = rachis.Metadata(pd.DataFrame({"group": list("aabbb"), "status": "ill"}, ids))
     stats = methods.compute_ico(**as_table(study.reads), kmer_size=2).stats
-    merged = own.merge(*(x.view(qiime2.Metadata) for x in (stats, predictions_of(["a", "b"]))))
+    merged = own.merge(*(x.view(rachis.Metadata) for x in (stats, predictions_of(["a", "b"]))))
     assert merged.get_ids("[group]='a' AND kmer_status='kept' AND p_b=1") == {"s1"}
 
 
 def test_classes_that_differ_only_in_case_can_be_queried():
-    metadata = predictions_of(["Gut", "gut", "gut_2"]).view(qiime2.Metadata)
+    metadata = predictions_of(["Gut", "gut", "gut_2"]).view(rachis.Metadata)
     found = [metadata.get_ids(f"{name}=1") for name in ("p_Gut", "p_gut_3", "p_gut_2")]
     assert found == [{"s0", "s3"}, {"s1", "s4"}, {"s2"}]

@@ -5,7 +5,7 @@ from collections import Counter
 
 import pandas as pd
 import pytest
-from qiime2.plugins import kmer_embed
+from rachis.plugins import kmer_embed
 
 from helpers import (
     as_table,

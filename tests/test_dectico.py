@@ -14,7 +14,7 @@ from sklearn.svm import SVC
 
 from q2_kmer_embed.evaluation.classifier import predict
 from q2_kmer_embed.evaluation.dectico import fit_dectico_classifier, require_feasible
-from q2_kmer_embed.evaluation.design import LabelColumns
+from q2_kmer_embed.evaluation.design import DesignColumns
 from q2_kmer_embed.evaluation.measures import balanced_accuracy
 from q2_kmer_embed.models.dectico.estimator import DectICO, held_out_scores, smallest_best
 from q2_kmer_embed.models.dectico.kernels import KERNELS
@@ -46,7 +46,7 @@ def matrix(values):
 
 def fit(features, y, settings=DEFAULTS, groups=None, **options):
     groups = None if groups is None else pd.Series(groups, features.ids, name="subject")
-    columns = LabelColumns(pd.Series(y, features.ids, name="label"), groups)
+    columns = DesignColumns(pd.Series(y, features.ids, name="label"), groups)
     return fit_dectico_classifier(features, columns, settings, **options)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from qiime2.plugins import kmer_embed
+from rachis.plugins import kmer_embed
 
 from browser import MARKUP, open_page
 from helpers import column, random_dna, reads_artifact, table_artifact

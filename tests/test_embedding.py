@@ -6,8 +6,8 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
-import qiime2
-from qiime2.plugins import kmer_embed
+import rachis
+from rachis.plugins import kmer_embed
 
 from helpers import (
     as_table,
@@ -29,7 +29,7 @@ A = 1e-3
 
 
 def stored(model):
-    return qiime2.Artifact.import_data("KmerEmbeddingModel", model)
+    return rachis.Artifact.import_data("KmerEmbeddingModel", model)
 
 
 @pytest.fixture(scope="module", params=[7, 12])
@@ -208,8 +208,8 @@ def test_ids_survive_every_view(study):
     sequences = sequences_artifact(dict(zip(ids, study.genes, strict=True)))
     embedding, stats = methods.embed_sequences(sequences, model=study.model)
     for artifact in (embedding, stats):
-        assert list(frame(artifact).index) == list(artifact.view(qiime2.Metadata).ids) == ids
+        assert list(frame(artifact).index) == list(artifact.view(rachis.Metadata).ids) == ids
     export = embedding.view(KmerFeaturesTSVFormat)
-    exported = qiime2.Metadata.load(str(export)).to_dataframe()
+    exported = rachis.Metadata.load(str(export)).to_dataframe()
     assert list(exported.index) == ids
     close(embedding, exported)

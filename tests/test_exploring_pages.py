@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-import qiime2
-from qiime2.plugins import kmer_embed
+import rachis
+from rachis.plugins import kmer_embed
 from scipy.spatial.distance import cdist, pdist
 
 from browser import MARKUP, open_page
@@ -58,15 +58,15 @@ def genes():
 def artifacts(embedding, lineages):
     taxonomy = lineages.rename_axis("Feature ID")
     return (
-        qiime2.Artifact.import_data("FeatureData[KmerEmbedding]", embedding),
-        qiime2.Artifact.import_data("FeatureData[Taxonomy]", taxonomy),
+        rachis.Artifact.import_data("FeatureData[KmerEmbedding]", embedding),
+        rachis.Artifact.import_data("FeatureData[Taxonomy]", taxonomy),
     )
 
 
 def test_explore_sequences(genes):
     embedding, _, lineages = genes
     columns = {"genus": MARKUP * 5, MARKUP[0]: [1, 2] * 10, "pH": [np.nan, *np.linspace(4, 9, 19)]}
-    metadata = qiime2.Metadata(pd.DataFrame(columns, pd.Index(embedding.ids[4:], name="id")))
+    metadata = rachis.Metadata(pd.DataFrame(columns, pd.Index(embedding.ids[4:], name="id")))
     (result,) = kmer_embed.visualizers.explore(*artifacts(embedding, lineages), metadata)
     with open_page(result) as page:
         assert page.charts == [
@@ -116,7 +116,7 @@ def test_explore_names_sequences_from_an_atlas(genes, tmp_path):
     reference = NamedSequences(known, SequenceBatch.of(texts[name] for name in known))
 
     def run(texts, names=lineages):
-        atlas = qiime2.Artifact.import_data("KmerAtlas", build_atlas(reference, names))
+        atlas = rachis.Artifact.import_data("KmerAtlas", build_atlas(reference, names))
         sequences = sequences_artifact(dict(reversed(texts.items())))
         (result,) = kmer_embed.visualizers.explore(
             embedded, method="pca", sequences=sequences, atlas=atlas
@@ -263,7 +263,7 @@ def model(rng):
 
 
 def test_summarize_model(model):
-    artifact = qiime2.Artifact.import_data("KmerEmbeddingModel", model)
+    artifact = rachis.Artifact.import_data("KmerEmbeddingModel", model)
     (result,) = kmer_embed.visualizers.summarize_model(artifact, ["aaac", "UUUG", "TTTT"], 3)
     with open_page(result) as page:
         assert "not in the vocabulary: TTTT" in page.text and "window\n37" in page.text

@@ -9,7 +9,7 @@ import dnaio
 import numpy as np
 import pandas as pd
 import pytest
-from qiime2.plugins import kmer_embed
+from rachis.plugins import kmer_embed
 
 from helpers import as_table, fastq, frame, plain_kmers, random_dna, reads_artifact, revcomp
 from q2_kmer_embed.representations.ico import compute_ico

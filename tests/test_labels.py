@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-import qiime2
+import rachis
 
 from helpers import column
 from q2_kmer_embed.plugin.labels import label_columns
@@ -82,7 +82,7 @@ def test_samples_that_were_dropped_earlier_are_listed_and_need_no_metadata():
 def test_a_spreadsheets_file_with_numbers(tmp_path):
     path = tmp_path / "metadata.tsv"
     path.write_bytes(b"id\till\twho\r\n001\t0\t1\r\nNA\t1 \t1\r\n1e5\t0\t2\r\n\r\n10.10\t1\t2\r\n")
-    metadata = qiime2.Metadata.load(str(path))
+    metadata = rachis.Metadata.load(str(path))
     columns = label_columns(metadata.get_column("ill"), metadata.get_column("who"))
     labels = columns.match(metadata.ids)
     assert labels.ids == ("001", "10.10", "1e5", "NA")

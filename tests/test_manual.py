@@ -9,7 +9,7 @@ from importlib.metadata import entry_points
 from pathlib import Path
 
 import pandas as pd
-import qiime2
+import rachis
 
 ROOT = Path(__file__).parents[1]
 
@@ -35,12 +35,12 @@ def test_the_tutorial_runs(tmp_path, monkeypatch):
                 subprocess.run(command, shell=True, check=True)
 
     for name in ("predictions.qza", "dectico/predictions.qza"):
-        held_out = qiime2.Artifact.load(name).view(pd.DataFrame)
+        held_out = rachis.Artifact.load(name).view(pd.DataFrame)
         assert len(held_out) == 16
         assert (held_out["prediction"] == held_out["truth"]).mean() >= 0.75, name
     # On 16 samples a lasso's accuracy swings with the folds, so only its output is checked.
     for name in ("lasso/predictions.qza", "lasso-predictions.qza"):
-        assert len(qiime2.Artifact.load(name).view(pd.DataFrame)) == 16
+        assert len(rachis.Artifact.load(name).view(pd.DataFrame)) == 16
 
 
 def test_the_reference_is_current():

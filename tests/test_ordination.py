@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 import pytest
-import qiime2
+import rachis
 import skbio
-from qiime2.plugins import kmer_embed
+from rachis.plugins import kmer_embed
 from scipy import sparse
 from scipy.spatial.distance import cdist, pdist, squareform
 from sklearn.manifold import TSNE, trustworthiness
@@ -252,7 +252,7 @@ def test_emperor_takes_each_projection(counts, method, axes):
     assert 0.2 < ordination.proportion_explained.sum() < 1 + 1e-9
 
     emperor = pytest.importorskip("emperor")
-    columns = qiime2.Metadata(pd.DataFrame({"site": list("aaabbb")}, pd.Index(IDS, name="id")))
+    columns = rachis.Metadata(pd.DataFrame({"site": list("aaabbb")}, pd.Index(IDS, name="id")))
     assert "10.10" in emperor.Emperor(ordination, columns.to_dataframe()).make_emperor()
 
 
@@ -267,7 +267,7 @@ def test_empty_samples_and_negative_counts_are_refused(counts, action, value, me
 def test_ico_features_keep_their_ids(rng):
     ids, vectors = ("café", "001", "NA"), rng.random((3, 476), np.float32)
     ico = IcoFeatures(ids, vectors, IcoSettings(4, "block", None))
-    artifact = qiime2.Artifact.import_data("SampleData[ICOFeatures]", ico)
+    artifact = rachis.Artifact.import_data("SampleData[ICOFeatures]", ico)
     matrix = kmer_embed.methods.distances(artifact, "cosine")[0].view(skbio.DistanceMatrix)
     samples = kmer_embed.methods.project(artifact)[0].view(skbio.OrdinationResults).samples
     assert matrix.ids == tuple(samples.index) == ids

@@ -5,8 +5,8 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
-import qiime2
-from qiime2.plugins import kmer_embed
+import rachis
+from rachis.plugins import kmer_embed
 from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 
@@ -21,7 +21,7 @@ build = kmer_embed.methods.build_pseudo_otus
 def study():
     rng = np.random.default_rng(1)
     genes, reads = toy_study(rng)
-    model = qiime2.Artifact.import_data("KmerEmbeddingModel", toy_model(rng, genes, 8))
+    model = rachis.Artifact.import_data("KmerEmbeddingModel", toy_model(rng, genes, 8))
     inputs = as_table(reads)
     result = build(**inputs, model=model, n_clusters=6)
     return SimpleNamespace(genes=genes, reads=reads, model=model, inputs=inputs, result=result)

@@ -6,9 +6,9 @@ from dataclasses import replace
 import dnaio
 import pandas as pd
 import pytest
-import qiime2
+import rachis
 from q2_types import feature_data
-from qiime2.plugins import kmer_embed
+from rachis.plugins import kmer_embed
 
 from helpers import (
     as_table,
@@ -245,7 +245,7 @@ def test_contigs_count_as_reads(rng, monkeypatch):
 @pytest.mark.skipif(not hasattr(feature_data, "LinkedSequence"), reason="q2-types lacks the type")
 def test_no_kmer_spans_linked_mates(tmp_path):
     (path := tmp_path / "linked.fasta").write_text(">a\nAAAAA CCCC\n")
-    linked = qiime2.Artifact.import_data("FeatureData[LinkedSequence]", path)
+    linked = rachis.Artifact.import_data("FeatureData[LinkedSequence]", path)
     table = table_artifact(pd.DataFrame({"a": [3]}, ["s"]))
     counts = frame(kmer_embed.methods.count_kmers(linked, table, 4)[0])
     assert counts.loc["s"].to_dict() == {"AAAA": 6, "CCCC": 3}

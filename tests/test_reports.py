@@ -7,8 +7,8 @@ import dnaio
 import numpy as np
 import pandas as pd
 import pytest
-import qiime2
-from qiime2.plugins.kmer_embed import actions
+import rachis
+from rachis.plugins.kmer_embed import actions
 from scipy import sparse
 from sklearn.metrics import balanced_accuracy_score, precision_recall_fscore_support
 
@@ -24,7 +24,7 @@ from helpers import (
     table_artifact,
     toy_model,
 )
-from q2_kmer_embed.evaluation.design import LabelColumns
+from q2_kmer_embed.evaluation.design import DesignColumns
 from q2_kmer_embed.evaluation.records import FeatureClassifier
 from q2_kmer_embed.explanation import attribution, terms
 from q2_kmer_embed.explanation.drivers import kmer_drivers, sequence_drivers
@@ -63,13 +63,13 @@ def study():
     return {
         "sequences": sequences_artifact(TEXTS),
         "table": table_artifact(COUNTS),
-        "model": qiime2.Artifact.import_data("KmerEmbeddingModel", MODEL),
+        "model": rachis.Artifact.import_data("KmerEmbeddingModel", MODEL),
     }
 
 
 def taxonomy(ids=tuple(GENES)):
     lineages = pd.Series(LINEAGES, pd.Index(ids, name="Feature ID"), name="Taxon")
-    return qiime2.Artifact.import_data("FeatureData[Taxonomy]", lineages)
+    return rachis.Artifact.import_data("FeatureData[Taxonomy]", lineages)
 
 
 @cache
@@ -316,7 +316,7 @@ def test_explain_refuses(change, message):
 def test_the_top_taxa_of_body_sites_are_the_known_ones(shared):
     folder, greengenes = shared / "data" / "studies" / "hmp-v35", shared / "data" / "greengenes"
     table = biom.load_table(str(folder / "table.biom"))
-    sites = qiime2.Metadata.load(str(folder / "metadata.tsv")).get_column("body-site").to_series()
+    sites = rachis.Metadata.load(str(folder / "metadata.tsv")).get_column("body-site").to_series()
     deep = sites[table.ids()[table.sum("sample") >= 500]]
     labels = deep.groupby(deep).sample(20, random_state=0)
     table = table.filter(labels.index).remove_empty()
@@ -326,9 +326,9 @@ def test_the_top_taxa_of_body_sites_are_the_known_ones(shared):
     samples = open_table(table, NamedSequences(tuple(texts), SequenceBatch.of(texts.values())))
     model = model_or_packaged(None)
     embedding = embed_samples(samples, model)[0]
-    features = qiime2.Artifact.import_data("SampleData[KmerEmbedding]", embedding)
+    features = rachis.Artifact.import_data("SampleData[KmerEmbedding]", embedding)
     classifier = actions.fit_lasso(features, column(labels), cv=2)[0].view(FeatureClassifier)
-    blend, known = fit_auto(samples, LabelColumns(labels), None, cv=2), labels.to_dict()
+    blend, known = fit_auto(samples, DesignColumns(labels), None, cv=2), labels.to_dict()
 
     path = greengenes / "97_otu_taxonomy.txt.gz"
     lineages = pd.read_csv(path, sep="\t", header=None, dtype=str).set_index(0)[1]

@@ -7,7 +7,7 @@ from sklearn.metrics import f1_score
 
 from q2_kmer_embed.evaluation.classifier import labelled
 from q2_kmer_embed.evaluation.dectico import fit_dectico_classifier
-from q2_kmer_embed.evaluation.design import LabelColumns
+from q2_kmer_embed.evaluation.design import DesignColumns
 from q2_kmer_embed.evaluation.measures import balanced_accuracy
 from q2_kmer_embed.evaluation.stability import Design, assess, draw_sets
 from q2_kmer_embed.models.dectico.estimator import Dectico
@@ -20,7 +20,7 @@ from q2_kmer_embed.representations.space import IcoSettings
 def columns_of(y, groups=None):
     ids = [f"s{i:03}" for i in range(len(y))]
     groups = None if groups is None else pd.Series(groups, ids, name="subject")
-    return LabelColumns(pd.Series(list(y), ids, name="label"), groups), ids
+    return DesignColumns(pd.Series(list(y), ids, name="label"), groups), ids
 
 
 def labels_of(y, groups=None):

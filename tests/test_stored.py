@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-import qiime2
-from qiime2.plugin import ValidationError
-from qiime2.plugins import kmer_embed
+import rachis
+from rachis.plugin import ValidationError
+from rachis.plugins import kmer_embed
 
 from helpers import frame
 from q2_kmer_embed.plugin.registry import plugin
@@ -44,7 +44,7 @@ methods = kmer_embed.methods
 @pytest.fixture(scope="module", params=sorted(path.name for path in STORED.iterdir()))
 def stored(request):
     folder = STORED / request.param
-    return cache(lambda name: qiime2.Artifact.import_data((TYPES | INPUTS)[name], folder / name))
+    return cache(lambda name: rachis.Artifact.import_data((TYPES | INPUTS)[name], folder / name))
 
 
 def assert_same(found, expected):
@@ -102,8 +102,8 @@ def test_a_damaged_or_newer_copy_is_refused(tmp_path, name):
     largest = max(copy.glob("*.[nt]??"), key=lambda path: path.stat().st_size)
     largest.write_bytes(largest.read_bytes()[:-1])
     with pytest.raises(ValidationError, match="fails its checksum"):
-        qiime2.Artifact.import_data(TYPES[name], copy)
+        rachis.Artifact.import_data(TYPES[name], copy)
     manifest = copy / "manifest.json"
     manifest.write_text(manifest.read_text().replace('"format_version": 1', '"format_version": 99'))
     with pytest.raises(ValidationError, match="Upgrade the plugin"):
-        qiime2.Artifact.import_data(TYPES[name], copy)
+        rachis.Artifact.import_data(TYPES[name], copy)

@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 import pytest
-from qiime2.plugins import kmer_embed
+from rachis.plugins import kmer_embed
 
 from helpers import import_files, mutate, plain_kmers, random_dna, revcomp, sequences_artifact
 from q2_kmer_embed.sequences.batch import SequenceBatch

@@ -6,7 +6,7 @@ import pytest
 from scipy import sparse, stats
 from sklearn import metrics as peer
 
-from q2_kmer_embed.evaluation.design import LabelColumns
+from q2_kmer_embed.evaluation.design import DesignColumns
 from q2_kmer_embed.evaluation.measures import accuracy_interval, measure
 from q2_kmer_embed.evaluation.validation import validate
 from q2_kmer_embed.models.calibration import calibrate, softmax
@@ -52,7 +52,7 @@ def validated(classes, groups=None, n_jobs=1):
     """Validate a model that is the rows it was given."""
     ids = [f"s{i:02}" for i in range(len(classes))]
     subjects = groups and pd.Series(list(groups), ids, name="subject")
-    labels = LabelColumns(pd.Series(list(classes), ids, name="site"), subjects).match(ids)
+    labels = DesignColumns(pd.Series(list(classes), ids, name="site"), subjects).match(ids)
 
     def predict(trained_on, rows):
         assert not set(labels.groups[trained_on]) & set(labels.groups[rows])

@@ -5,8 +5,8 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 import pytest
-import qiime2
-from qiime2.plugins.kmer_embed import methods
+import rachis
+from rachis.plugins.kmer_embed import methods
 
 from helpers import (
     as_table,
@@ -33,7 +33,7 @@ def world():
     genes = [random_dna(rng, 400) for _ in range(60)]
     model = toy_model(rng, genes, k=7, dimensions=6)
     inputs = {
-        "model": qiime2.Artifact.import_data("KmerEmbeddingModel", model),
+        "model": rachis.Artifact.import_data("KmerEmbeddingModel", model),
         "atlas": methods.build_atlas(sequences_artifact(dict(enumerate(genes)))).atlas,
     }
     total = model.counts.sum()

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from gensim.models import KeyedVectors
-from qiime2 import Artifact
-from qiime2.plugin import ValidationError
-from qiime2.plugins import kmer_embed
+from rachis import Artifact
+from rachis.plugin import ValidationError
+from rachis.plugins import kmer_embed
 
 from helpers import random_dna, revcomp, sequences_artifact, toy_model
 from q2_kmer_embed.plugin.formats.model import KmerWord2VecBinaryFormat, KmerWord2VecTextFormat

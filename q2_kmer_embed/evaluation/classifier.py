@@ -1,14 +1,16 @@
 """Fitting any learner to a matrix of features, and predicting from one."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple, Protocol
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.base import clone
 
-from ..models.predictions import UNASSIGNED, prediction_table
+from ..models.matrix_classifier import MatrixClassifier
+from ..models.predictions import prediction_table
+from ..models.target import Target
 from ..representations.records import FeatureMatrix
 from ..representations.space import IcoSettings, Origin, Space, differences
 from ..representations.transforms import align_counts, row_totals, transform_counts
@@ -16,9 +18,10 @@ from ..sequences.counts import present_columns
 from ..support.errors import examples, require
 from ..support.memory import require_memory
 from ..support.threads import spans, thread_count
-from .design import LabelColumns, Labels
+from .design import Design, DesignColumns
+from .duplicates import contents
 from .records import FeatureClassifier
-from .validation import validate
+from .validation import transfer_matrix, validate
 
 # A table with less of its counts in training features than this was made in another way.
 _LEAST_SHARED = 0.05
@@ -31,92 +34,82 @@ _REMAKE = {
 }
 
 
-class Learner(Protocol):
-    """A scikit-learn estimator with an `n_jobs` parameter, whose `fit` sets `model_`.
-
-    `model_` is a stored record with `n_features`, `n_classes` and `probabilities(values)`.
-    `fit` takes dense single-precision values, and `y` and `groups` as `Labels` has them.
-    """
-
-    model_: Any
-
-    def fit(self, values: np.ndarray, y: np.ndarray, groups: np.ndarray) -> "Learner": ...
+def labelled(features: FeatureMatrix, columns: DesignColumns) -> Design:
+    return columns.match(features.ids, features.dropped, contents(features.values))
 
 
 class Fitted(NamedTuple):
-    """A model, and the columns of the labelled matrix that are its features."""
+    """A model with what it needs of new features; see `FeatureClassifier`."""
 
     model: Any
-    columns: np.ndarray
+    names: tuple[str, ...]
+    origin: Origin
+    transform: str | None
+    classes: tuple[str, ...]
 
 
-def labelled(features: FeatureMatrix, columns: LabelColumns) -> tuple[FeatureMatrix, Labels]:
-    """The rows that can be learned from, in the order of their labels.
+@dataclass(frozen=True, eq=False)
+class FeatureLearner:
+    """`Lasso` or `DectICO` on a matrix of features, for `validate`."""
 
-    A table's features are sorted by name too, and cut to those that these samples have.
-    """
-    labels = columns.match(features.ids, features.dropped)
-    values, names = features.values[labels.rows], features.names
-    if sparse.issparse(values):
-        names = tuple(sorted(names[column] for column in present_columns(values)))
-        values = align_counts(values, features.names, names)
-    fit = None if features.fit is None else features.fit[labels.rows]
-    return FeatureMatrix(labels.ids, names, values, features.origin, fit, labels.left_out), labels
+    estimator: MatrixClassifier
+    features: FeatureMatrix
+    transform: str
 
+    def values(self, rows: np.ndarray) -> tuple[np.ndarray, tuple[str, ...]]:
+        """What the estimator sees. A table has the features of these rows, sorted by name."""
+        values, names = self.features.values[rows], self.features.names
+        if not sparse.issparse(values):
+            return values, names
+        present = tuple(sorted(names[column] for column in present_columns(values)))
+        return transform_counts(align_counts(values, names, present), self.transform), present
 
-def fit_rows(
-    learner: Learner, features: FeatureMatrix, labels: Labels, rows: np.ndarray, transform: str
-) -> Fitted:
-    """Fit the learner, and all that comes before it, to some rows of a labelled matrix."""
-    values, columns = features.values[rows], np.arange(len(features.names))
-    if sparse.issparse(values):
-        columns = present_columns(values)
-        values = transform_counts(values[:, columns], transform)
-    return Fitted(learner.fit(values, labels.y[rows], labels.groups[rows]).model_, columns)
+    def fit(self, rows: np.ndarray, target: Target, n_jobs: int) -> Fitted:
+        values, names = self.values(rows)
+        estimator = clone(self.estimator).set_params(n_jobs=n_jobs)
+        model, origin = (
+            estimator.fit(values, target.y, target.groups, target.study).model_,
+            self.features.origin,
+        )
+        return Fitted(
+            model, names, origin, self.transform if origin is None else None, target.classes
+        )
+
+    def predict(self, model: Fitted, rows: np.ndarray) -> pd.DataFrame:
+        ids = tuple(self.features.ids[row] for row in rows)
+        return _predict(model, replace(self.features, ids=ids, values=self.features.values[rows]))
 
 
 def fit_classifier(
-    learner: Learner,
-    features: FeatureMatrix,
-    columns: LabelColumns,
-    transform: str,
+    learner: FeatureLearner,
+    design: Design,
     cv: int,
     random_state: int,
     n_jobs: int,
     copies: float = 2,
-) -> tuple[FeatureClassifier, list[tuple[Any, Sequence[str]]]]:
-    """Validate a learner and fit it to all samples.
+) -> tuple[FeatureClassifier, list[list[str]]]:
+    """Validate a learner and fit it to all samples; also name each outer fold's selected features.
 
-    Also returns each outer fold's model with the names of its features. The out-of-fold
-    predictions are `classifier.validation.predictions`. `copies` is the memory that one fit
-    takes, in single-precision copies of the matrix.
+    `copies` is the memory that one fit takes, in single-precision copies of the matrix.
     """
-    features, labels = labelled(features, columns)
-    n_samples, n_features = features.values.shape
+    features = learner.features
+    n_samples, n_features = len(design.ids), len(features.names)
     require_memory(
         4 * copies * n_samples * n_features * min(thread_count(n_jobs), cv + 1),
         f"Learning from {n_samples:,} samples of {n_features:,} features",
         "Lower n_jobs, filter out rare features, or use a smaller kmer_size.",
     )
 
-    def fit(rows: np.ndarray, threads: int) -> Fitted:
-        fresh = clone(learner).set_params(n_jobs=threads)
-        return fit_rows(fresh, features, labels, rows, transform)
+    def selected(fitted: Fitted) -> list[str]:
+        return [fitted.names[column] for column in fitted.model.selected]
 
-    def held_out(fitted: Fitted, rows: np.ndarray) -> np.ndarray:
-        return _probabilities(fitted.model, features.values[rows][:, fitted.columns], transform)
-
-    result = validate(labels, fit, held_out, cv, random_state, n_jobs)
-    classifier = FeatureClassifier(
-        model=result.model.model,
-        names=features.names,
-        origin=features.origin,
-        transform=transform if features.origin is None else None,
-        validation=result.validation,
-        fit=features.fit,
+    result = validate(learner, design, cv, random_state, n_jobs, selected)
+    validation = replace(
+        result.validation, transfer=transfer_matrix(learner, design, cv, random_state, n_jobs)
     )
-    names = np.array(features.names, object)
-    return classifier, [(fold.model, names[fold.columns].tolist()) for fold in result.fold_models]
+    model, names, origin, transform, _ = result.model
+    fit = None if features.fit is None else features.fit[design.rows]
+    return FeatureClassifier(model, names, origin, transform, validation, fit), result.summaries
 
 
 def _probabilities(model: Any, values: Any, transform: str | None) -> np.ndarray:
@@ -136,32 +129,35 @@ def require_comparable(trained_on: Origin, given: Origin) -> None:
     )
 
 
+def _predict(fitted: Fitted | FeatureClassifier, features: FeatureMatrix) -> pd.DataFrame:
+    model, classes = fitted.model, fitted.classes
+    if fitted.transform is None:
+        return prediction_table(features.ids, classes, _probabilities(model, features.values, None))
+    counts = align_counts(features.values, features.names, fitted.names)
+    used = row_totals(counts) / row_totals(features.values)
+    probabilities = _probabilities(model, counts, fitted.transform)
+    probabilities[used == 0] = np.nan
+    reasons = np.where(used == 0, "no features of the training samples", "")
+    table = prediction_table(features.ids, classes, probabilities, reasons)
+    missing = 1 - row_totals(counts > 0) / counts.shape[1]
+    return table.assign(training_features_missing=missing, counts_used=used)
+
+
 def predict(classifier: FeatureClassifier, features: FeatureMatrix) -> pd.DataFrame:
     """Predict each sample on its own.
 
-    For a table of counts, `training_features_missing` is the share of the training features that
-    the sample lacks, and `counts_used` the share of its counts that lie in training features.
-    A sample with no such counts is unassigned.
+    For a table of counts, `training_features_missing` is the fraction of the training features
+    that the sample lacks, and `counts_used` the fraction of its counts that lie in them.
     """
     require_comparable(classifier.origin, features.origin)
-    model, classes = classifier.model, classifier.classes
-    if classifier.transform is None:
-        return prediction_table(features.ids, classes, _probabilities(model, features.values, None))
-
-    counts = align_counts(features.values, features.names, classifier.names)
-    used = row_totals(counts) / row_totals(features.values)
+    table = _predict(classifier, features)
+    used = table["counts_used"].max() if classifier.transform else 1
     require(
-        used.max() >= _LEAST_SHARED,
-        f"This table shares almost nothing with the training table: at most {used.max():.1%} of a "
+        used >= _LEAST_SHARED,
+        f"This table shares almost nothing with the training table: at most {used:.1%} of a "
         f"sample's counts are in training features (such as {examples(classifier.names, 3)}; "
         f"this table has {examples(features.names, 3)}). Make both tables in the same way: the "
         "same trimming, the same kmer_size, or the training centroids as `reference`. Or use "
         "`qiime kmer-embed classify-samples`, which needs no features in common.",
     )
-    probabilities = _probabilities(model, counts, classifier.transform)
-    probabilities[used == 0] = 1 / len(classes)
-    table = prediction_table(features.ids, classes, probabilities)
-    table.loc[used == 0, "prediction"] = UNASSIGNED
-    table["training_features_missing"] = 1 - row_totals(counts > 0) / counts.shape[1]
-    table["counts_used"] = used
     return table

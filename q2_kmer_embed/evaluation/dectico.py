@@ -4,16 +4,14 @@ from collections import Counter
 from dataclasses import replace
 
 import numpy as np
-from scipy import sparse
 
-from ..models.dectico.estimator import Dectico, leave_one_out_accuracy
+from ..models.dectico.estimator import DectICO, leave_one_out_accuracy
 from ..models.dectico.records import DecticoFit, DecticoSettings, DecticoSummary
 from ..representations.records import FeatureMatrix
-from ..representations.transforms import transform_counts
 from ..support.memory import require_memory
 from ..support.threads import thread_count
-from .classifier import fit_classifier, labelled
-from .design import LabelColumns
+from .classifier import FeatureLearner, fit_classifier, labelled
+from .design import DesignColumns
 from .records import FeatureClassifier
 
 PROFILED_FEATURES = 40
@@ -39,7 +37,7 @@ def require_feasible(
 
 def fit_dectico_classifier(
     features: FeatureMatrix,
-    columns: LabelColumns,
+    columns: DesignColumns,
     settings: DecticoSettings,
     transform: str = "clr",
     cv: int = 5,
@@ -47,28 +45,24 @@ def fit_dectico_classifier(
     n_jobs: int = 1,
 ) -> FeatureClassifier:
     """Validate DectICO, fit it to all samples, and add the paper's leave-one-out scores."""
-    require_feasible(labelled(features, columns)[0].values.shape, settings, cv, n_jobs)
-    classifier, folds = fit_classifier(
-        Dectico(settings, random_state), features, columns, transform, cv, random_state, n_jobs
+    design = labelled(features, columns)
+    require_feasible((len(design.ids), len(features.names)), settings, cv, n_jobs)
+    learner = FeatureLearner(
+        DectICO(**vars(settings), random_state=random_state), features, transform
     )
-    model = classifier.model
+    classifier, folds = fit_classifier(learner, design, cv, random_state, n_jobs)
+    model, target = classifier.model, design.target
     assert isinstance(model, DecticoFit)
-    chosen = Counter(names[column] for fold, names in folds for column in fold.selected)
-    fold_sizes = tuple(len(fold.selected) for fold, _ in folds)
-    # On a high rung, the folds' support vectors are the largest thing in memory.
-    del folds
-
-    features, labels = labelled(features, columns)
-    values = features.values
-    if sparse.issparse(values):
-        values = transform_counts(values, transform)
-    members = np.eye(model.n_classes, dtype=np.float32)[labels.y]
+    chosen = Counter(name for names in folds for name in names)
+    fold_sizes = tuple(map(len, folds))
+    values = learner.values(design.rows)[0]
+    members = np.eye(model.n_classes, dtype=np.float32)[target.y]
     class_means = (members / members.sum(axis=0)).T @ values
     top = slice(PROFILED_FEATURES)
     summary = DecticoSummary(
-        leave_one_out=leave_one_out_accuracy(values, labels.y, settings, n_jobs),
+        leave_one_out=leave_one_out_accuracy(values, target.y, settings, n_jobs, target.study),
         fold_sizes=fold_sizes,
-        times_chosen=np.array([chosen[features.names[column]] for column in model.selected]),
+        times_chosen=np.array([chosen[classifier.names[column]] for column in model.selected]),
         highest_in=class_means[:, model.selected].argmax(axis=0),
         profiles=(values[:, model.selected[top]] - model.svm.means[top]) * model.svm.factors[top],
     )

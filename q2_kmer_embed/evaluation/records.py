@@ -1,11 +1,13 @@
-"""A classifier of feature vectors, as it is stored."""
+"""Validated models, as they are stored."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
+import pandas as pd
 
 from ..models.dectico.records import DecticoFit
 from ..models.lasso.records import LassoFit
+from ..models.sample_model import SampleModel
 from ..representations.space import Origin
 from ..representations.transforms import TRANSFORMS
 from ..support.errors import require
@@ -40,6 +42,25 @@ class FeatureClassifier:
         require(
             self.transform in (TRANSFORMS if self.origin is None else (None,)),
             "A table of counts needs a known transform, and other features have none.",
+        )
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self.validation.classes
+
+
+@dataclass(frozen=True, eq=False)
+class SequenceModel:
+    """A sample classifier or regressor and its validation. The report also shows any `tables`."""
+
+    model: SampleModel
+    validation: Validation
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        require(
+            self.model.classes == self.classes,
+            "The model and its validation must have the same classes.",
         )
 
     @property

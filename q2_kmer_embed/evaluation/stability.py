@@ -16,7 +16,7 @@ from ..representations.records import FeatureMatrix
 from ..support.errors import examples, require
 from ..support.progress import progress
 from .classifier import Learner, fit_classifier, predict
-from .design import LabelColumns, Labels
+from .design import DesignColumns, Labels
 from .measures import balanced_accuracy, measure
 
 # Two groups of each class to cross-validate on, and two so that the test sets can differ.
@@ -95,7 +95,7 @@ def assess(
     learners: Mapping[str, Learner],
     features: FeatureMatrix,
     labels: Labels,
-    columns: LabelColumns,
+    columns: DesignColumns,
     design: Design,
     transform: str = "clr",
     n_jobs: int = 1,

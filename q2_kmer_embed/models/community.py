@@ -46,7 +46,9 @@ class Community:
         require(self.usual.shape == self.weights.shape, "Each k-mer needs its usual abundance.")
 
     @classmethod
-    def fit(cls, totals: np.ndarray, reads: np.ndarray, strata: np.ndarray, fraction: float) -> "Community":
+    def fit(
+        cls, totals: np.ndarray, reads: np.ndarray, strata: np.ndarray, fraction: float
+    ) -> "Community":
         """The limit is a `fraction` of the median familiarity, each half judged by the other."""
         members = [np.flatnonzero(strata == name) for name in np.unique(strata)]
         most = max(_SAMPLES // len(members), _SAMPLES_A_CLASS)
@@ -56,7 +58,10 @@ class Community:
         weights = np.where(abundances < _CONSERVED, 1, _CONSERVED_WEIGHT).astype(np.float32)
         halves = slice(0, None, 2), slice(1, None, 2)
         judged = np.concatenate(
-            [_familiarity(logs[a], _usual(logs[b], strata[b]), weights) for a, b in (halves, halves[::-1])]
+            [
+                _familiarity(logs[a], _usual(logs[b], strata[b]), weights)
+                for a, b in (halves, halves[::-1])
+            ]
         )
         # A few samples understate how varied their kind is.
         lowest = np.quantile(judged, _ODD) * rows.size / (rows.size + 10)

@@ -37,17 +37,27 @@ def as_table(samples: Samples, most_reads: int | None, n_jobs: int = 1) -> Table
     return dereplicate(replace(samples, max_reads=samples.max_reads or most_reads), n_jobs)
 
 
-def _representations(protocol: Protocol, profiles: Profiles, settings: Settings) -> list[Kmers | Sequences]:
+def _representations(
+    protocol: Protocol, profiles: Profiles, settings: Settings
+) -> list[Kmers | Sequences]:
     amplicon = protocol.whole_gene or protocol.stretch
     k = settings.kmer_size if amplicon else settings.shotgun_kmer_size
     least_samples = max(2, settings.kmer_prevalence * profiles.reads.size)
     kmers = Kmers.fit(profiles, k, settings.most_kmers, least_samples)
     # Which genes a sequence is placed on depends on its region, but their k-mers hardly do.
-    return [kmers] if protocol.whole_gene else [kmers, Sequences.fit(profiles, settings.most_sequences)]
+    return (
+        [kmers]
+        if protocol.whole_gene
+        else [kmers, Sequences.fit(profiles, settings.most_sequences)]
+    )
 
 
 def _depth_shifts(
-    parts: Sequence[Part], totals: Sequence[Matrix], profiles: Profiles, target: Target, least: float
+    parts: Sequence[Part],
+    totals: Sequence[Matrix],
+    profiles: Profiles,
+    target: Target,
+    least: float,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Depths from `least` to the common one, and how far the mean scores move at each."""
     assert profiles.depth
@@ -87,12 +97,16 @@ def fit_linear(
     protocol, profiles = replace(protocol, depth=depth), replace(profiles, depth=depth)
     sources = [*_representations(protocol, profiles, settings)]
     totals = [source.totals(profiles) for source in sources]
-    blocks = [x.features(own, profiles.reads, depth) for x, own in zip(sources, totals, strict=True)]
+    blocks = [
+        x.features(own, profiles.reads, depth) for x, own in zip(sources, totals, strict=True)
+    ]
 
     penalty = settings.class_penalty if target.classes else settings.number_penalty
     if travelling or target.study is not None:
         penalty = settings.study_penalty
-    ridge = fit_ridge(blocks, target, penalty, settings.scaling_power, settings.group_correlation, random_state)
+    ridge = fit_ridge(
+        blocks, target, penalty, settings.scaling_power, settings.group_correlation, random_state
+    )
 
     scored = np.isfinite(ridge.held_out[:, 0]) & (scoring_weights(target.strata, target.study) > 0)
     held_out, y = ridge.held_out[scored], target.y[scored]
@@ -107,7 +121,9 @@ def fit_linear(
     )
     depths, shifts = _depth_shifts(parts, totals, profiles, target, least_reads)
     community = Community.fit(totals[0], profiles.reads, target.strata, settings.least_familiarity)
-    return LinearModel(protocol, parts, ridge.intercept @ matrix + offsets, depths, shifts, community, link)
+    return LinearModel(
+        protocol, parts, ridge.intercept @ matrix + offsets, depths, shifts, community, link
+    )
 
 
 def fit_samples(
@@ -128,7 +144,10 @@ def fit_samples(
     training = TrainingSet.of(table, target)
     least_reads = min_reads or settings.least_reads(float(np.median(training.reads)))
     deep = np.flatnonzero((training.reads >= least_reads) & (training.reads > 0))
-    require(deep.size, f"No sample has {max(1, least_reads):,.0f} reads. Check the input, or lower min_reads.")
+    require(
+        deep.size,
+        f"No sample has {max(1, least_reads):,.0f} reads. Check the input, or lower min_reads.",
+    )
     protocol, located = Protocol.fit(table.take(deep), settings.margin, atlas)
     profiles = protocol.profiles(table, atlas, located)
     least_reads *= _USABLE

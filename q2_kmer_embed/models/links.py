@@ -75,7 +75,9 @@ class Link:
         residuals, groups = y - np.interp(held_out, scores, numbers), numbered(groups)
         tail = max(0.0, (1 - COVERAGE) / 2 - 0.5 / (groups.max() + 1))
         weights = 1 / np.bincount(groups)[groups]
-        below, above = np.quantile(residuals, [tail, 1 - tail], weights=weights, method="inverted_cdf")
+        below, above = np.quantile(
+            residuals, [tail, 1 - tail], weights=weights, method="inverted_cdf"
+        )
         return cls(scores, numbers, min(below, 0.0), max(above, 0.0), 0.0 if y.min() >= 0 else None)
 
     def __call__(self, scores: np.ndarray) -> np.ndarray:

@@ -10,7 +10,14 @@ import pandas as pd
 
 from ..representations.counted import Profiles
 from ..representations.gene_map import GeneMap, Located, Stretch
-from ..representations.protocol import Protocol, atlas_reads, has_kmers, on_atlas, read_lengths, too_short
+from ..representations.protocol import (
+    Protocol,
+    atlas_reads,
+    has_kmers,
+    on_atlas,
+    read_lengths,
+    too_short,
+)
 from ..representations.stats import KEPT, too_shallow
 from ..representations.stretch import bases_in, coverage, covered_part
 from ..sequences.samples import Samples, TableSamples
@@ -69,21 +76,40 @@ class Predictor:
         if stretch == self._protocol.stretch and not self._refit_all:
             return model.linear
         if stretch not in self._fitted:
-            protocol = Protocol(whole_gene=True) if stretch is None else replace(self._protocol, stretch=stretch)
+            protocol = (
+                Protocol(whole_gene=True)
+                if stretch is None
+                else replace(self._protocol, stretch=stretch)
+            )
             profiles = protocol.profiles(self._training, model.atlas)
             travelling = self._refit_all or stretch is None
             self._fitted[stretch] = fit_linear(
-                protocol, profiles, model.training.target, model.settings, model.least_reads, model.random_state, travelling
+                protocol,
+                profiles,
+                model.training.target,
+                model.settings,
+                model.least_reads,
+                model.random_state,
+                travelling,
             )
         return self._fitted[stretch]
 
-    def _stretches(self, table: TableSamples, located: Located, length: int) -> list[Stretch | None]:
+    def _stretches(
+        self, table: TableSamples, located: Located, length: int
+    ) -> list[Stretch | None]:
         """The stretch that each sample is predicted on, or None for whole genes."""
         model, whole = self.model, self._protocol.stretch
         least, batch = max(model.least_reads, 1e-9), table.sequences.batch
-        parts = [covered_part(whole, x, model.settings.margin) for x in coverage(table.counts, located, length)]
-        off_map = (table.counts @ located.placed < least) | [too_short(x, bases_in(whole)) for x in parts]
-        stretches: list[Stretch | None] = [whole if off else x for x, off in zip(parts, off_map, strict=True)]
+        parts = [
+            covered_part(whole, x, model.settings.margin)
+            for x in coverage(table.counts, located, length)
+        ]
+        off_map = (table.counts @ located.placed < least) | [
+            too_short(x, bases_in(whole)) for x in parts
+        ]
+        stretches: list[Stretch | None] = [
+            whole if off else x for x, off in zip(parts, off_map, strict=True)
+        ]
         rows = np.flatnonzero(off_map & (table.counts.sum(axis=1) >= least))
         if rows.size:
             rows = rows[table.counts[rows] @ has_kmers(batch) >= least]
@@ -102,7 +128,12 @@ class Predictor:
         for stretch in dict.fromkeys(stretches):
             rows, linear = np.flatnonzero([x == stretch for x in stretches]), self._linear(stretch)
             name = WHOLE_GENES if stretch is None else STORED if stretch == whole else SHORTER
-            yield Route(name, linear, rows, linear.protocol.profiles(table.take(rows), self.model.atlas, located))
+            yield Route(
+                name,
+                linear,
+                rows,
+                linear.protocol.profiles(table.take(rows), self.model.atlas, located),
+            )
 
     def refusals(self, table: TableSamples, route: Route, familiarity: np.ndarray) -> np.ndarray:
         """Why each sample of a route gets no prediction, or an empty text."""
@@ -116,7 +147,11 @@ class Predictor:
             foreign |= few & (sound >= max(least, 1)) & (usable < _STRAY * sound)
         low, high = route.linear.protocol.read_lengths or (0, np.inf)
         other_length = (read_lengths(table) < low) | (read_lengths(table) > high)
-        causes = {OTHER_COMMUNITY: foreign & ~shallow, FEW_READS: few | shallow, OTHER_LENGTH: other_length}
+        causes = {
+            OTHER_COMMUNITY: foreign & ~shallow,
+            FEW_READS: few | shallow,
+            OTHER_LENGTH: other_length,
+        }
         return np.select(list(causes.values()), list(causes), "")
 
     def predict(self, table: TableSamples) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -131,7 +166,9 @@ class Predictor:
             values[rows] = linear.link(scores[:, 0]) if linear.link else softmax(scores)
             usable[rows], names[rows] = profiles.reads, name
             refusals[rows] = self.refusals(table, route, familiarity[rows])
-            doubts[rows] = _DOUBTS.get(name, np.where(2 * profiles.reads < linear.depths[-1], SHALLOW, ""))
+            doubts[rows] = _DOUBTS.get(
+                name, np.where(2 * profiles.reads < linear.depths[-1], SHALLOW, "")
+            )
 
         refused = refusals != ""
         values[refused], reasons = np.nan, np.where(refused, refusals, doubts)

@@ -54,7 +54,9 @@ def _scales(block: Matrix, weights: np.ndarray, power: float) -> np.ndarray:
 class _System:
     """The scaled features `Z`, centred by study and weighted without being copied again."""
 
-    def __init__(self, blocks: Sequence[Matrix], target: Target, power: float, correlation: float) -> None:
+    def __init__(
+        self, blocks: Sequence[Matrix], target: Target, power: float, correlation: float
+    ) -> None:
         weights, n = target.weights, len(target)
         self.roots = np.sqrt(n * weights, dtype=np.float32)[:, None]
         self.study = np.zeros(n, int) if target.study is None else numbered(target.study)
@@ -115,9 +117,13 @@ class _System:
         return gram
 
 
-def _by_inverse(system: _System, wanted: np.ndarray, penalty: float, splits: list[Split]) -> tuple[np.ndarray, np.ndarray]:
+def _by_inverse(
+    system: _System, wanted: np.ndarray, penalty: float, splits: list[Split]
+) -> tuple[np.ndarray, np.ndarray]:
     """A fold's held-out errors are its dual coefficients over its block of the inverse."""
-    factor = linalg.cholesky(system.matrix(penalty).T, lower=True, overwrite_a=True, check_finite=False)
+    factor = linalg.cholesky(
+        system.matrix(penalty).T, lower=True, overwrite_a=True, check_finite=False
+    )
     # The inverse of the system is `root.T @ root`.
     root = linalg.lapack.strtri(factor, lower=True, overwrite_c=True)[0]
     duals, held_out = root.T @ (root @ wanted), wanted.copy()
@@ -127,7 +133,9 @@ def _by_inverse(system: _System, wanted: np.ndarray, penalty: float, splits: lis
     return duals, held_out
 
 
-def _by_gradients(system: _System, wanted: np.ndarray, penalty: float, splits: list[Split]) -> tuple[np.ndarray, np.ndarray]:
+def _by_gradients(
+    system: _System, wanted: np.ndarray, penalty: float, splits: list[Split]
+) -> tuple[np.ndarray, np.ndarray]:
     """Conjugate gradients for all samples and for the first folds side by side."""
     sizes = np.cumsum([test.size for _, test in splits])
     tests = [test for _, test in splits[: np.searchsorted(sizes, _CALIBRATION_SAMPLES) + 1]]
@@ -140,7 +148,9 @@ def _by_gradients(system: _System, wanted: np.ndarray, penalty: float, splits: l
     squares = start = np.sum(residual**2, axis=0) + 1e-30
     for _ in range(_MOST_ITERATIONS):
         checkpoint()
-        image = (system.products(direction) + penalty * system.errors(direction)) * trained.reshape(n, -1)
+        image = (system.products(direction) + penalty * system.errors(direction)) * trained.reshape(
+            n, -1
+        )
         step = squares / (np.sum(direction * image, axis=0) + 1e-30)
         duals += step * direction
         residual -= step * image
@@ -155,7 +165,12 @@ def _by_gradients(system: _System, wanted: np.ndarray, penalty: float, splits: l
 
 
 def fit_ridge(
-    blocks: Sequence[Matrix], target: Target, penalty: float, power: float, correlation: float, random_state: int
+    blocks: Sequence[Matrix],
+    target: Target,
+    penalty: float,
+    power: float,
+    correlation: float,
+    random_state: int,
 ) -> RidgeFit:
     """Least squares on the class indicators or on the number; each block counts the same."""
     system = _System(blocks, target, power, correlation)
@@ -167,8 +182,12 @@ def fit_ridge(
     splits = target.inner_folds(_INNER_FOLDS, random_state)
     duals, held_out = solve(system, wanted.astype(np.float32), penalty, splits)
 
-    coefficients = [x * scales[:, None] for x, scales in zip(system.back(duals), system.scales, strict=True)]
-    scores = np.sum([block @ x for block, x in zip(blocks, coefficients, strict=True)], axis=0, dtype=float)
+    coefficients = [
+        x * scales[:, None] for x, scales in zip(system.back(duals), system.scales, strict=True)
+    ]
+    scores = np.sum(
+        [block @ x for block, x in zip(blocks, coefficients, strict=True)], axis=0, dtype=float
+    )
     # A new study comes with its offset, so the held-out scores that calibrate the model do too.
     held_out = level + held_out / system.roots + (system.offsets @ scores)[system.study]
     intercept = level + (system.roots.T @ duals)[0] - system.mean @ scores

@@ -41,7 +41,7 @@ class Part:
 
 @dataclass(frozen=True, eq=False)
 class LinearModel:
-    """A score for each class, whose softmax is the probabilities, or one that `link` makes a number.
+    """A score for each class, whose softmax is the probabilities, or one for a `link` to a number.
 
     It applies to samples that were brought to its `protocol`. A sample under the common depth lacks
     rare organisms, so its scores are corrected by the `shifts` that training samples showed when

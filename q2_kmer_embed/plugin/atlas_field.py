@@ -1,6 +1,6 @@
 """The input and the parameter that the actions with an atlas share."""
 
-from qiime2.plugin import Bool
+from rachis.plugin import Bool
 
 from .registry import Field
 from .types import KmerAtlas

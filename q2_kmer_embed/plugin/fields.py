@@ -3,7 +3,7 @@
 from q2_types.feature_data import FeatureData
 from q2_types.feature_table import FeatureTable, Frequency
 from q2_types.sample_data import SampleData
-from qiime2.plugin import Choices, Float, Int, Range, Str, Threads
+from rachis.plugin import Choices, Float, Int, Range, Str, Threads
 
 from ..representations.space import ORIENTATIONS, POOLINGS, SCALINGS
 from .registry import Field

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Self
 from rachis.plugin import ValidationError, model
 
 from ..support import storage
+from .migration import migrate
 from .registry import plugin
 
 
@@ -35,7 +36,7 @@ class RecordDirFmt(model.DirectoryFormat):
 
     def load(self) -> Any:
         try:
-            return storage.load(self.record, Path(self.path))
+            return storage.load(self.record, Path(self.path), migrate)
         except ValueError as error:
             raise ValidationError(str(error)) from error
 

@@ -1,62 +1,18 @@
-"""The report of a classifier: its accuracy, how that was measured, and the learner's own part."""
+"""The report of a classifier or regressor: its validation, and the learner's own part."""
 
 from pathlib import Path
 
 import pandas as pd
 
-from ..evaluation.measures import balanced_accuracy
-from ..evaluation.records import FeatureClassifier
-from ..evaluation.results import Validation
-from ..learning.auto.records import SequenceClassifier
+from ..evaluation.records import FeatureClassifier, SequenceModel
 from ..models.lasso.records import LassoFit
 from ..representations.space import IcoSettings, Space, kind_of
-from .accuracy import accuracy_section, left_out_blocks
-from .comparison import comparison_sections
+from ..representations.stretch import bases_in
 from .dectico import dectico_sections
 from .fit import fit_chart, fit_warnings
 from .lasso import lasso_sections
-from .page import Facts, Note, Row, Section, Table, write_page
-
-
-def _folds(validation: Validation) -> Table:
-    table = validation.predictions
-    by_fold = table.groupby("fold")
-    summary = pd.DataFrame({"samples": by_fold.size()})
-    if "fold_group" in table:
-        summary["groups"] = by_fold["fold_group"].nunique()
-    summary["balanced accuracy"] = [balanced_accuracy(fold) for _, fold in by_fold]
-    return Table(
-        "Folds",
-        "The samples that each fold held out, in all and by class, and its accuracy on them.",
-        pd.concat([summary, pd.crosstab(table["fold"], table["truth"])], axis=1),
-    )
-
-
-def _validation_section(validation: Validation) -> Section:
-    column = validation.group_column
-    grouping = "" if column is None else f", with all samples of one '{column}' in the same fold"
-    method = (
-        f"The samples were dealt into {validation.n_folds} folds, stratified by class{grouping} "
-        f"(random_state {validation.random_state}). Each fold was predicted by a classifier that "
-        "was scaled, tuned and fitted on the other folds alone. The stored classifier was then "
-        "fitted in the same way on all samples."
-    )
-    notes = [Note(text) for text in (method, *validation.notes)]
-    return Section(
-        "Validation", [*notes, _folds(validation), *left_out_blocks(validation.left_out)]
-    )
-
-
-def _cautions(validation: Validation) -> list[Note]:
-    cautions = []
-    if validation.group_column is None:
-        cautions.append(
-            "No `groups` were given, so the samples count as independent. If several come from "
-            "one subject, cage or site, this accuracy is too high."
-        )
-    if validation.left_out:
-        cautions.append(f"Samples left out: {len(validation.left_out):,} (see Validation).")
-    return [Note(text) for text in cautions]
+from .page import Block, Facts, Note, Row, Section, Table, write_page
+from .validation import validation_sections
 
 
 def _fit(classifier: FeatureClassifier) -> pd.Series | None:
@@ -82,23 +38,49 @@ def _input_section(classifier: FeatureClassifier) -> Section:
     return Section("Input", [Facts(facts) if fit is None else Row([Facts(facts), fit_chart(fit)])])
 
 
-def write_report(
-    output_dir: str | Path, classifier: FeatureClassifier | SequenceClassifier
-) -> None:
-    validation = classifier.validation
-    notes = _cautions(validation)
-    if isinstance(classifier, SequenceClassifier):
-        own = comparison_sections(classifier)
+def _sample_model_section(record: SequenceModel) -> Section:
+    model, protocol = record.model, record.model.linear.protocol
+    sequences = (
+        f"cut to {bases_in(protocol.stretch):,} shared bases" if protocol.stretch else "whole"
+    )
+    facts = {
+        "Sequences": "placed on whole genes" if protocol.whole_gene else sequences,
+        "Common depth": f"{protocol.depth:,.0f} reads",
+        "Usable reads that a sample needs": round(model.least_reads),
+        "Features": sum(len(part.representation) for part in model.linear.parts),
+    }
+    text = (
+        "`predict-samples` brings new samples to the same depth and stretch of the gene. It makes "
+        "no prediction for one with too few usable reads, or from another kind of community."
+    )
+    if not model.can_refit:
+        text = (
+            "This classifier is of format version 1. It can learn depth and trimming in place of "
+            "biology, and predicts only reads of its own length. Fit it again to mend both."
+        )
+    blocks: list[Block] = [Note(text, warning=not model.can_refit), Facts(facts)]
+    blocks += [
+        Table(title, "As stored with the model.", x, most=20) for title, x in record.tables.items()
+    ]
+    return Section("Model", blocks)
+
+
+def write_report(output_dir: str | Path, record: FeatureClassifier | SequenceModel) -> None:
+    if isinstance(record, SequenceModel):
+        notes, own = [], [_sample_model_section(record)]
+        if record.model.linear.protocol.whole_gene:
+            notes.append(Note(record.validation.methods[0]))
     else:
-        notes = [*fit_warnings(_fit(classifier)), *notes]
-        if isinstance(classifier.model, LassoFit):
-            own = lasso_sections(classifier.model, classifier.names, classifier.classes)
+        notes = fit_warnings(_fit(record))
+        if isinstance(record.model, LassoFit):
+            own = lasso_sections(record.model, record.names, record.classes)
         else:
-            own = dectico_sections(classifier)
-        own.append(_input_section(classifier))
+            own = dectico_sections(record)
+        own.append(_input_section(record))
+    first, last = validation_sections(record.validation, notes)
     write_page(
         output_dir,
-        f"Classifier of {validation.column}",
+        f"{'Classifier' if record.classes else 'Regressor'} of {record.validation.column}",
         "The accuracy was measured on samples that were held out of training.",
-        [accuracy_section(validation.predictions, notes), *own, _validation_section(validation)],
+        [*first, *own, *last],
     )

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ..evaluation.design import LabelColumns
+from ..evaluation.design import DesignColumns
 from ..evaluation.results import Validation
 from ..explanation.attribution import Attribution
 from ..learning.auto.predict import TRANSFER
@@ -37,7 +37,7 @@ class Truth:
 
     @classmethod
     def of(
-        cls, ids: Sequence[str], validation: Validation, columns: LabelColumns | None
+        cls, ids: Sequence[str], validation: Validation, columns: DesignColumns | None
     ) -> "Truth":
         """From the user's column, or else from training if these are the training samples."""
         trained, given = validation.predictions, set(ids)

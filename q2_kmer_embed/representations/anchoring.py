@@ -37,8 +37,10 @@ def _along(start: int, length: int, direction: int) -> int:
 
 
 @kernel()
-def _chain(kmers: Sketch, i: int, length: int, axis: _Axis, along: np.ndarray, found: np.ndarray) -> tuple[int, int]:
-    """Note the anchors that agree on where sequence `i` lies; return their number and its strand."""
+def _chain(
+    kmers: Sketch, i: int, length: int, axis: _Axis, along: np.ndarray, found: np.ndarray
+) -> tuple[int, int]:
+    """Note the anchors that agree on where sequence `i` lies; give their number and its strand."""
     first, last = kmers.offsets[i], kmers.offsets[i + 1]
     votes = 0
     for j in range(first, last):
@@ -46,7 +48,10 @@ def _chain(kmers: Sketch, i: int, length: int, axis: _Axis, along: np.ndarray, f
     direction, n = 1 if votes >= 0 else -1, 0
     for step in range(last - first):
         j = first + step if direction > 0 else last - 1 - step
-        along[n], found[n] = _along(kmers.starts[j], length, direction), axis.positions[kmers.codes[j]]
+        along[n], found[n] = (
+            _along(kmers.starts[j], length, direction),
+            axis.positions[kmers.codes[j]],
+        )
         n += kmers.strands[j] * axis.strands[kmers.codes[j]] == direction
     if n < LEAST_ANCHORS:
         return 0, direction
@@ -62,7 +67,9 @@ def _chain(kmers: Sketch, i: int, length: int, axis: _Axis, along: np.ndarray, f
 
 
 @kernel()
-def _grow(kmers: Sketch, lengths: np.ndarray, order: np.ndarray, axis: _Axis, placed: np.ndarray) -> None:
+def _grow(
+    kmers: Sketch, lengths: np.ndarray, order: np.ndarray, axis: _Axis, placed: np.ndarray
+) -> None:
     """Place the sequences that join on to the first; a new k-mer follows the nearest anchor."""
     along, found = np.empty(lengths.max(), np.int32), np.empty(lengths.max(), np.int32)
     for i in np.concatenate((order, order)):
@@ -94,7 +101,9 @@ def _find(kmers: Sketch, lengths: np.ndarray, axis: _Axis, out: Anchors) -> None
 
 
 @kernel()
-def _cut(anchors: Anchors, lengths: np.ndarray, stretch: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _cut(
+    anchors: Anchors, lengths: np.ndarray, stretch: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     along, positions = anchors.along, anchors.positions
     first, last = np.zeros(lengths.size, np.int64), np.zeros(lengths.size, np.int64)
     for i in range(lengths.size):
@@ -166,14 +175,18 @@ def lay_out(batch: SequenceBatch, prevalence: np.ndarray) -> tuple[np.ndarray, _
 
 def find_anchors(batch: SequenceBatch, gene_map: GeneMap) -> Anchors:
     kmers = _numbered(sketch(batch, ANCHOR, CEILING), gene_map.codes)
-    axis = _Axis(np.append(gene_map.positions, 0).astype("i4"), np.append(gene_map.strands, 0).astype("i1"))
+    axis = _Axis(
+        np.append(gene_map.positions, 0).astype("i4"), np.append(gene_map.strands, 0).astype("i1")
+    )
     along, positions = np.empty((2, kmers.codes.size + 1), np.int32)
     out = Anchors(along, positions, np.zeros(len(batch) + 1, np.int64), np.zeros(len(batch), bool))
     _find(kmers, batch.lengths, axis, out)
     return out
 
 
-def cut_points(anchors: Anchors, lengths: np.ndarray, stretch: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def cut_points(
+    anchors: Anchors, lengths: np.ndarray, stretch: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """The first base and the end of each sequence's part in the stretch, as it was given."""
     first, last = _cut(anchors, lengths, stretch)
     turned = anchors.turned

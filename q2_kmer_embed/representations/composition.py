@@ -93,5 +93,7 @@ def count_kmers(samples: Samples, k: int, n_jobs: int = 1) -> tuple[FeatureMatri
         counted.append((codes, counts))
         growth.add(codes.size * _BYTES_PER_COUNT, codes.nbytes + counts.nbytes)
     kmers = np.array([counts.sum() for _, counts in counted])
-    stats = sample_stats(samples.ids, np.array(depths), kmers, samples.min_reads)
+    stats = sample_stats(
+        samples.ids, np.array(depths), kmers, samples.min_reads, samples.mate_reads
+    )
     return kmer_matrix(counted, k, stats), stats

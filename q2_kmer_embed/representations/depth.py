@@ -76,7 +76,12 @@ def expected_logs(
         _thin(values.data, values.indptr.astype(np.int64), np.asarray(rates, float), times)
         return values
     values = np.array(counts, np.float32, order="C")
-    _thin(values.reshape(-1), np.arange(len(values) + 1) * values.shape[1], np.asarray(rates, float), times)
+    _thin(
+        values.reshape(-1),
+        np.arange(len(values) + 1) * values.shape[1],
+        np.asarray(rates, float),
+        times,
+    )
     return values
 
 

@@ -75,7 +75,9 @@ class NearestCentroids(Counted):
         space = plan_space(model, self.centroids.space)
         embedder = Embedder(ModelLookup(model, space.orientation), space)
         columns, offsets = assign(profiles.batch, embedder, self.centroids.vectors).rows
-        return sparse.csr_array((np.ones(columns.size), columns, offsets), (offsets.size - 1, len(self)))
+        return sparse.csr_array(
+            (np.ones(columns.size), columns, offsets), (offsets.size - 1, len(self))
+        )
 
     def scale(self, totals: Matrix, rates: np.ndarray) -> Matrix:
         return log_values(totals, rates, self.logs, self.normalised)

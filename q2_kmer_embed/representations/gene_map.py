@@ -60,13 +60,15 @@ class Located:
         """
         from .anchoring import cut_points
 
-        first, last = cut_points(self.anchors, self.batch.lengths, np.array(stretch, np.int64).reshape(-1, 2))
+        first, last = cut_points(
+            self.anchors, self.batch.lengths, np.array(stretch, np.int64).reshape(-1, 2)
+        )
         return SequenceBatch(self.batch.data, self.batch.starts + first, self.batch.starts + last)
 
 
 @dataclass(frozen=True, eq=False)
 class GeneMap:
-    """Each anchor's position, and whether its code spells it on the map's strand (1) or not (-1)."""
+    """Each anchor's position, and whether its code spells it on the map's strand (1) or not."""
 
     codes: np.ndarray
     positions: np.ndarray

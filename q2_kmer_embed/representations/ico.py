@@ -114,5 +114,5 @@ def compute_ico(
     )
     for row, total in enumerate(totals):
         depths[row], (kmers[row], vectors[row]) = total
-    stats = sample_stats(samples.ids, depths, kmers, samples.min_reads)
+    stats = sample_stats(samples.ids, depths, kmers, samples.min_reads, samples.mate_reads)
     return kept_ico(vectors, settings, stats), stats

@@ -63,7 +63,11 @@ class Kmers(Counted):
             kmers = sketch(batch, self.k, ceiling)
             columns = index.rows(kmers.codes)
             known = np.flatnonzero(columns >= 0)
-            entries = np.ones(known.size, "f4"), columns[known], np.searchsorted(known, kmers.offsets)
+            entries = (
+                np.ones(known.size, "f4"),
+                columns[known],
+                np.searchsorted(known, kmers.offsets),
+            )
             parts.append(sparse.csr_array(entries, (len(batch), len(self))))
         return sparse.vstack(parts, "csr")
 

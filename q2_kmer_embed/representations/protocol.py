@@ -89,7 +89,9 @@ class Protocol:
     read_lengths: tuple[float, float] | None = None
 
     @classmethod
-    def fit(cls, table: "TableSamples", margin: int, atlas: Atlas | None = None) -> tuple["Protocol", Located | None]:
+    def fit(
+        cls, table: "TableSamples", margin: int, atlas: Atlas | None = None
+    ) -> tuple["Protocol", Located | None]:
         """What these samples share, as yet without a depth; also where their sequences lie."""
         counts, batch = table.counts, table.sequences.batch
         prevalence = counts.count_nonzero(axis=0)
@@ -117,7 +119,9 @@ class Protocol:
         )
         return cls(whole_gene=True), None
 
-    def profiles(self, table: "TableSamples", atlas: Atlas | None = None, located: Located | None = None) -> Profiles:
+    def profiles(
+        self, table: "TableSamples", atlas: Atlas | None = None, located: Located | None = None
+    ) -> Profiles:
         """`located` is where the table's sequences lie on the map, if that is known already."""
         batch, placement = table.sequences.batch, None
         if self.whole_gene:
@@ -125,7 +129,11 @@ class Protocol:
 
             found = place(batch, atlas or packaged_atlas())
             genes = np.unique(found.weights.indices)
-            usable, batch, placement = found.placed, found.atlas.genes.take(genes), found.weights[:, genes]
+            usable, batch, placement = (
+                found.placed,
+                found.atlas.genes.take(genes),
+                found.weights[:, genes],
+            )
         elif self.gene_map and self.stretch:
             batch = (located or self.gene_map.locate(batch)).cut(self.stretch)
             usable = batch.lengths >= min(stop - start for start, stop in self.stretch) // 4

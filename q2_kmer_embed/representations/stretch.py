@@ -27,7 +27,10 @@ def coverage(counts: sparse.csr_array, located: Located, length: int) -> np.ndar
     starts, stops = (np.clip(ends, 0, length) for ends in located.spans)
     sequences = np.arange(starts.size)
     steps = sparse.csr_array(
-        (np.repeat([1.0, -1.0], starts.size), (np.tile(sequences, 2), np.concatenate([starts, stops]))),
+        (
+            np.repeat([1.0, -1.0], starts.size),
+            (np.tile(sequences, 2), np.concatenate([starts, stops])),
+        ),
         (starts.size, length + 1),
     )
     reads = (counts @ steps).astype(np.float32).toarray().cumsum(axis=1)[:, :-1]
@@ -58,7 +61,9 @@ def _ragged_depth(shortfalls: np.ndarray, weights: np.ndarray, reach: int) -> in
     return max(0, int(depth))
 
 
-def shared_stretch(covered: np.ndarray, located: Located, prevalence: np.ndarray, margin: int) -> Stretch:
+def shared_stretch(
+    covered: np.ndarray, located: Located, prevalence: np.ndarray, margin: int
+) -> Stretch:
     """What nearly all samples cover, less a margin at either end.
 
     Insertions leave reads of one length at different positions, so each end moves in to where
@@ -80,7 +85,9 @@ def covered_part(stretch: Stretch, covered: np.ndarray, margin: int) -> Stretch:
     for start, stop in stretch:
         for first, last in spans_of(covered[start:stop]):
             late = -(-(first + margin) // _GRID) * _GRID if first else 0
-            early = -(-(stop - start - last + margin) // _GRID) * _GRID if start + last < stop else 0
+            early = (
+                -(-(stop - start - last + margin) // _GRID) * _GRID if start + last < stop else 0
+            )
             spans.append((start + late, stop - early))
     return _worthwhile(spans)
 
@@ -90,7 +97,9 @@ def _inset(stretch: Stretch, insets: np.ndarray) -> Stretch:
     return tuple(map(tuple, spans.tolist()))
 
 
-def without_tags(stretch: Stretch, counts: sparse.csr_array, batch: SequenceBatch, gene_map: GeneMap) -> Stretch:
+def without_tags(
+    stretch: Stretch, counts: sparse.csr_array, batch: SequenceBatch, gene_map: GeneMap
+) -> Stretch:
     """The stretch less the ends that differ from sample to sample, as inline barcodes do.
 
     Such an end shows by how many more samples have the same sequences once it is cut off.
@@ -99,7 +108,9 @@ def without_tags(stretch: Stretch, counts: sparse.csr_array, batch: SequenceBatc
     present, located = (counts[:, chosen] > 0).astype(float), gene_map.locate(batch.take(chosen))
 
     def sharing(insets: np.ndarray) -> float:
-        texts = [min(x, reverse_complement(x)) for x in located.cut(_inset(stretch, insets)).texts()]
+        texts = [
+            min(x, reverse_complement(x)) for x in located.cut(_inset(stretch, insets)).texts()
+        ]
         rows = np.flatnonzero([len(text) for text in texts])
         same = pd.factorize(np.array(texts, object)[rows])[0]
         merging = sparse.csr_array((np.ones(rows.size), (rows, same)), (len(texts),) * 2)

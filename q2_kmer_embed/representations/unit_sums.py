@@ -36,7 +36,14 @@ def _add(counts: _Rows, units: _Rows, first: int, totals: np.ndarray) -> None:
 
 
 @kernel(fastmath=True)
-def _divide(counts: _Rows, units: _Rows, first: int, per_count: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
+def _divide(
+    counts: _Rows,
+    units: _Rows,
+    first: int,
+    per_count: np.ndarray,
+    weights: np.ndarray,
+    out: np.ndarray,
+) -> None:
     for row in range(len(per_count)):
         for entry in range(counts.indptr[first + row], counts.indptr[first + row + 1]):
             sequence, count = counts.indices[entry], counts.data[entry]
@@ -74,7 +81,9 @@ def divide_terms(
     left, right, weights = _Rows.of(counts), _Rows.of(units), np.ascontiguousarray(weights, "f4")
     for span in spans(counts.shape[0], _ROWS_A_CALL):
         checkpoint()
-        whole, part = (x[span].toarray() if sparse.issparse(x) else x[span] for x in (totals, values))
+        whole, part = (
+            x[span].toarray() if sparse.issparse(x) else x[span] for x in (totals, values)
+        )
         per_count = np.divide(part, whole, out=np.zeros(whole.shape, "f4"), where=whole > 0)
         _divide(left, right, span.start, per_count, weights, out)
     return out

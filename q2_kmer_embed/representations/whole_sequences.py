@@ -36,7 +36,9 @@ class Sequences(Counted):
     def count(self, profiles: Profiles) -> sparse.csr_array:
         columns = pd.Index(self.ids, object).get_indexer(profiles.digests)
         rows = np.flatnonzero(columns >= 0)
-        return sparse.csr_array((np.ones(rows.size), (rows, columns[rows])), (columns.size, len(self)))
+        return sparse.csr_array(
+            (np.ones(rows.size), (rows, columns[rows])), (columns.size, len(self))
+        )
 
     def scale(self, totals: Matrix, rates: np.ndarray) -> Matrix:
         return log_values(totals, rates, self.logs, self.normalised)

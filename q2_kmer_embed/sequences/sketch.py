@@ -35,7 +35,9 @@ def hashed(codes: np.ndarray) -> np.ndarray:
 
 
 @kernel()
-def _sketch(data: np.ndarray, starts: np.ndarray, ends: np.ndarray, k: int, ceiling: int, out: Sketch) -> None:
+def _sketch(
+    data: np.ndarray, starts: np.ndarray, ends: np.ndarray, k: int, ceiling: int, out: Sketch
+) -> None:
     mask, top, n = 4**k - 1, 2 * (k - 1), np.uint64(0)
     for i in range(starts.size):
         code = mirror = run = 0

@@ -7,7 +7,8 @@ own checks run and nothing else does.
 
 import json
 import zlib
-from dataclasses import fields, is_dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, fields, is_dataclass
 from pathlib import Path
 from typing import Any, get_args, get_type_hints
 
@@ -15,10 +16,24 @@ import numpy as np
 import pandas as pd
 
 from .errors import require, writing_to
-from .migration import Stored, from_version_1
 
 FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
+
+
+@dataclass(frozen=True)
+class Stored:
+    """A record as it was read, before its class is looked up."""
+
+    name: str
+    fields: dict[str, Any]
+
+    def __getitem__(self, field: str) -> Any:
+        return self.fields[field]
+
+
+# Takes a record and its format version, and gives the record as it is in today's version.
+type Migrate = Callable[[Stored, int], Stored]
 
 
 def _checksum(path: Path) -> int:
@@ -77,10 +92,10 @@ def _record_classes(hint: Any) -> list[Any]:
     return [found for argument in get_args(hint) for found in _record_classes(argument)]
 
 
-def _read(entry: Any, files: dict[str, Path], version: int) -> Any:
+def _read(entry: Any, files: dict[str, Path], migrate: Callable[[Stored], Stored]) -> Any:
     """The content with its arrays and tables, and each record as it is in today's version."""
     if isinstance(entry, list):
-        return tuple(x if isinstance(x, str) else _read(x, files, version) for x in entry)
+        return tuple(x if isinstance(x, str) else _read(x, files, migrate) for x in entry)
     if not isinstance(entry, dict):
         return entry
     if "$array" in entry:
@@ -88,10 +103,9 @@ def _read(entry: Any, files: dict[str, Path], version: int) -> Any:
     if "$table" in entry:
         return _unpack_table(entry, files[entry["$table"]])
     if "$dict" in entry:
-        return {key: _read(item, files, version) for key, item in entry["$dict"].items()}
-    parts = {key: _read(item, files, version) for key, item in entry.items() if key != "$record"}
-    stored = Stored(entry["$record"], parts)
-    return from_version_1(stored) if version == 1 else stored
+        return {key: _read(item, files, migrate) for key, item in entry["$dict"].items()}
+    parts = {key: _read(item, files, migrate) for key, item in entry.items() if key != "$record"}
+    return migrate(Stored(entry["$record"], parts))
 
 
 def _build(value: Any, hint: Any) -> Any:
@@ -117,7 +131,7 @@ def save(record: Any, folder: Path) -> None:
         (folder / MANIFEST).write_text(json.dumps(manifest, indent=1), encoding="utf-8")
 
 
-def _content(folder: Path) -> Any:
+def _content(folder: Path, migrate: Migrate) -> Any:
     manifest = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))
     version = manifest["format_version"]
     require(
@@ -129,13 +143,15 @@ def _content(folder: Path) -> Any:
     for name, checksum in manifest["crc32"].items():
         require(name in present, f"It is damaged: {name} is missing.")
         require(_checksum(present[name]) == checksum, f"It is damaged: {name} fails its checksum.")
-    return _read(manifest["content"], present, version)
+    return _read(manifest["content"], present, lambda record: migrate(record, version))
 
 
-def load[Record](record: type[Record], folder: Path) -> Record:
+def load[Record](
+    record: type[Record], folder: Path, migrate: Migrate = lambda record, _: record
+) -> Record:
     """Read a record back, or raise a ValueError with the reason that it cannot be read."""
     try:
-        loaded = _build(_content(folder), record)
+        loaded = _build(_content(folder, migrate), record)
         require(isinstance(loaded, record), f"It does not hold a {record.__name__}.")
         return loaded
     except json.JSONDecodeError as error:

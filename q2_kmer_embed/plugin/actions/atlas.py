@@ -67,7 +67,7 @@ def place(
     max_reads: int | None = None,
     random_state: int = 0,
     n_jobs: int = 1,
-) -> (biom.Table, DNAFASTAFormat, pd.DataFrame, pd.DataFrame):
+) -> tuple[biom.Table, DNAFASTAFormat, pd.DataFrame, pd.DataFrame]:
     from ...representations.gene_table import gene_table
     from ..inputs import open_samples
 

@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 import pandas as pd
-import qiime2
+import rachis
 from q2_types.sample_data import SampleData
-from qiime2.plugin import Bool, List, Metadata, Str, TypeMatch
+from rachis.plugin import Bool, List, Metadata, Str, TypeMatch
 
 from ...representations import combining
 from ...representations.records import Embedding
@@ -22,7 +22,7 @@ _MERGED, _FILTERED = (TypeMatch([*EMBEDDINGS, SampleData[ICOFeatures]]) for _ in
 
 def _require_valid_ids(names: set[str], column: str) -> None:
     try:
-        qiime2.Metadata(pd.DataFrame(index=pd.Index(sorted(names), name="id")))
+        rachis.Metadata(pd.DataFrame(index=pd.Index(sorted(names), name="id")))
     except ValueError as error:
         cause = str(error).splitlines()[0].removesuffix(" Reserved ID headers:").rstrip(".")
         raise ValueError(
@@ -49,7 +49,7 @@ def _require_valid_ids(names: set[str], column: str) -> None:
 )
 def pool(
     embedding: Embedding,
-    groups: qiime2.MetadataColumn,
+    groups: rachis.MetadataColumn,
     missing_samples: str = "error",
     keep_spellings: bool = False,
 ) -> Embedding:
@@ -88,7 +88,7 @@ def merge(features: AnyVectors) -> AnyVectors:
 )
 def filter(
     features: AnyVectors,
-    metadata: qiime2.Metadata,
+    metadata: rachis.Metadata,
     where: str | None = None,
     exclude_ids: bool = False,
 ) -> AnyVectors:

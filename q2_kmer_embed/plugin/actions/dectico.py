@@ -1,8 +1,8 @@
 """The actions that fit DectICO."""
 
 import pandas as pd
-import qiime2
-from qiime2.plugin import Bool, Choices, Float, List, Range, Str
+import rachis
+from rachis.plugin import Bool, Choices, Float, IContext, List, Range, Str
 
 from ...evaluation.records import FeatureClassifier
 from ...models.dectico.kernels import KERNELS
@@ -11,6 +11,7 @@ from ...representations.records import FeatureMatrix
 from ..fields import FEATURES, N_JOBS, POSITIVE, RANDOM_STATE
 from ..labels import (
     CV,
+    DESIGN,
     FEATURE_CLASSIFIER_OUTPUTS,
     LABELS,
     REPORT,
@@ -56,6 +57,7 @@ SETTINGS = {
 }
 _PARAMETERS = {
     **LABELS,
+    **DESIGN,
     "cv": CV,
     "transform": TRANSFORM,
     **SETTINGS,
@@ -76,8 +78,8 @@ _PARAMETERS = {
 )
 def fit_dectico(
     features: FeatureMatrix,
-    metadata: qiime2.MetadataColumn,
-    groups: qiime2.MetadataColumn = None,
+    metadata: rachis.MetadataColumn,
+    groups: rachis.MetadataColumn = None,
     cv: int = 5,
     transform: str = "clr",
     ladder: list[int] | None = None,
@@ -90,13 +92,18 @@ def fit_dectico(
     keep_spellings: bool = False,
     random_state: int = 0,
     n_jobs: int = 1,
-) -> (FeatureClassifier, pd.DataFrame):
+    study: rachis.MetadataColumn = None,
+    covariates: rachis.Metadata = None,
+    covariate_columns: list[str] | None = None,
+) -> tuple[FeatureClassifier, pd.DataFrame]:
     from ...evaluation.dectico import fit_dectico_classifier
 
     settings = DecticoSettings(
         tuple(ladder or ()), dynamic, rung_selection, kernel, n_components, cost
     )
-    columns = label_columns(metadata, groups, missing_samples, keep_spellings)
+    columns = label_columns(
+        metadata, groups, missing_samples, keep_spellings, study, covariates, covariate_columns
+    )
     fitted = fit_dectico_classifier(
         features, columns, settings, transform, cv, random_state, n_jobs
     )
@@ -111,22 +118,46 @@ def fit_dectico(
     outputs={**FEATURE_CLASSIFIER_OUTPUTS, "report": REPORT},
     cite=["ding2015"],
 )
-def classify_dectico(  # type: ignore[no-untyped-def]
-    ctx,
-    features,
-    metadata,
-    groups=None,
-    cv=5,
-    transform="clr",
-    ladder=None,
-    dynamic=True,
-    rung_selection="inner",
-    kernel="linear",
-    n_components=10,
-    cost=1.0,
-    missing_samples="error",
-    keep_spellings=False,
-    random_state=0,
-    n_jobs=1,
-):
-    return fit_and_report("fit_dectico", locals())
+def classify_dectico(
+    ctx: IContext,
+    features: rachis.Artifact,
+    metadata: rachis.MetadataColumn,
+    groups: rachis.MetadataColumn = None,
+    cv: int = 5,
+    transform: str = "clr",
+    ladder: list[int] | None = None,
+    dynamic: bool = True,
+    rung_selection: str = "inner",
+    kernel: str = "linear",
+    n_components: int = 10,
+    cost: float = 1.0,
+    missing_samples: str = "error",
+    keep_spellings: bool = False,
+    random_state: int = 0,
+    n_jobs: int = 1,
+    study: rachis.MetadataColumn = None,
+    covariates: rachis.Metadata = None,
+    covariate_columns: list[str] | None = None,
+) -> tuple[rachis.Artifact, rachis.Artifact, rachis.Visualization]:
+    return fit_and_report(
+        ctx,
+        "fit_dectico",
+        features=features,
+        metadata=metadata,
+        groups=groups,
+        cv=cv,
+        transform=transform,
+        ladder=ladder,
+        dynamic=dynamic,
+        rung_selection=rung_selection,
+        kernel=kernel,
+        n_components=n_components,
+        cost=cost,
+        missing_samples=missing_samples,
+        keep_spellings=keep_spellings,
+        random_state=random_state,
+        n_jobs=n_jobs,
+        study=study,
+        covariates=covariates,
+        covariate_columns=covariate_columns,
+    )

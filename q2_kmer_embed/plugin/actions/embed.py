@@ -4,7 +4,7 @@ import biom
 import pandas as pd
 from q2_types.feature_data import FeatureData
 from q2_types.feature_table import FeatureTable, Frequency
-from qiime2.plugin import TypeMatch
+from rachis.plugin import TypeMatch
 
 from ...atlas.records import Atlas
 from ...representations.records import Embedding
@@ -65,7 +65,7 @@ def embed_sequences(
     n_jobs: int = 1,
     whole_gene: bool | None = None,
     atlas: Atlas = None,
-) -> (Embedding, pd.DataFrame):
+) -> tuple[Embedding, pd.DataFrame]:
     from ...representations import embedding
     from ..inputs import model_and_space, open_features, open_table
 
@@ -121,7 +121,7 @@ def embed_samples(
     n_jobs: int = 1,
     whole_gene: bool | None = None,
     atlas: Atlas = None,
-) -> (Embedding, pd.DataFrame):
+) -> tuple[Embedding, pd.DataFrame]:
     from ...representations import embedding
     from ..inputs import model_and_space, open_samples
 

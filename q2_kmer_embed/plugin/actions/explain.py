@@ -4,9 +4,9 @@ from functools import partial
 
 import biom
 import pandas as pd
-import qiime2
+import rachis
 from q2_types.feature_data import FeatureData, Taxonomy
-from qiime2.plugin import Bool, List, Str
+from rachis.plugin import Bool, List, Str
 
 from ...evaluation.records import FeatureClassifier
 from ...sequences.source import SequenceSource
@@ -86,7 +86,7 @@ def explain(
     table: biom.Table = None,
     model: KmerModel = None,
     taxonomy: pd.Series = None,
-    metadata: qiime2.MetadataColumn = None,
+    metadata: rachis.MetadataColumn = None,
     missing_samples: str = "error",
     keep_spellings: bool = False,
     sample_ids: list | None = None,

@@ -1,9 +1,9 @@
 """Pages that look at a model, at features, and at how an embedding agrees with a taxonomy."""
 
 import pandas as pd
-import qiime2
+import rachis
 from q2_types.feature_data import FeatureData, Taxonomy
-from qiime2.plugin import Bool, Int, List, Metadata, Range, Str
+from rachis.plugin import Bool, Int, List, Metadata, Range, Str
 
 from ...atlas.records import Atlas
 from ...representations.records import Embedding, FeatureMatrix
@@ -85,7 +85,7 @@ def explore(
     output_dir: str,
     features: FeatureMatrix,
     taxonomy: pd.Series = None,
-    metadata: qiime2.Metadata = None,
+    metadata: rachis.Metadata = None,
     method: str = "tsne",
     perplexity: float = 50.0,
     transform: str = "clr",

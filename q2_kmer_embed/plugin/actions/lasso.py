@@ -1,13 +1,15 @@
 """Classifying samples with the lasso."""
 
 import pandas as pd
-import qiime2
+import rachis
+from rachis.plugin import IContext
 
 from ...evaluation.records import FeatureClassifier
 from ...representations.records import FeatureMatrix
-from ..fields import FEATURES, N_JOBS, RANDOM_STATE
+from ..fields import FEATURES, N_JOBS, POSITIVE, RANDOM_STATE
 from ..labels import (
     CV,
+    DESIGN,
     FEATURE_CLASSIFIER_OUTPUTS,
     LABELS,
     REPORT,
@@ -15,10 +17,14 @@ from ..labels import (
     fit_and_report,
     label_columns,
 )
-from ..registry import method, pipeline
+from ..registry import Field, method, pipeline
 
 _PARAMETERS = {
     **LABELS,
+    **DESIGN,
+    "max_features": Field(
+        POSITIVE, "The most features in the model, for a panel that a targeted assay could measure."
+    ),
     "cv": CV,
     "transform": TRANSFORM,
     "random_state": RANDOM_STATE,
@@ -37,21 +43,29 @@ _PARAMETERS = {
 )
 def fit_lasso(
     features: FeatureMatrix,
-    metadata: qiime2.MetadataColumn,
-    groups: qiime2.MetadataColumn = None,
+    metadata: rachis.MetadataColumn,
+    groups: rachis.MetadataColumn = None,
     cv: int = 5,
     transform: str = "clr",
     missing_samples: str = "error",
     keep_spellings: bool = False,
     random_state: int = 0,
     n_jobs: int = 1,
-) -> (FeatureClassifier, pd.DataFrame):
-    from ...evaluation.classifier import fit_classifier
+    study: rachis.MetadataColumn = None,
+    covariates: rachis.Metadata = None,
+    covariate_columns: list[str] | None = None,
+    max_features: int | None = None,
+) -> tuple[FeatureClassifier, pd.DataFrame]:
+    from ...evaluation.classifier import FeatureLearner, fit_classifier, labelled
     from ...models.lasso.estimator import Lasso
 
-    columns = label_columns(metadata, groups, missing_samples, keep_spellings)
-    learner = Lasso(random_state)
-    fitted, _ = fit_classifier(learner, features, columns, transform, cv, random_state, n_jobs)
+    columns = label_columns(
+        metadata, groups, missing_samples, keep_spellings, study, covariates, covariate_columns
+    )
+    learner = FeatureLearner(
+        Lasso(max_features=max_features, random_state=random_state), features, transform
+    )
+    fitted, _ = fit_classifier(learner, labelled(features, columns), cv, random_state, n_jobs)
     return fitted, fitted.validation.predictions
 
 
@@ -63,16 +77,36 @@ def fit_lasso(
     outputs={**FEATURE_CLASSIFIER_OUTPUTS, "report": REPORT},
     cite=["friedman2010"],
 )
-def classify_lasso(  # type: ignore[no-untyped-def]
-    ctx,
-    features,
-    metadata,
-    groups=None,
-    cv=5,
-    transform="clr",
-    missing_samples="error",
-    keep_spellings=False,
-    random_state=0,
-    n_jobs=1,
-):
-    return fit_and_report("fit_lasso", locals())
+def classify_lasso(
+    ctx: IContext,
+    features: rachis.Artifact,
+    metadata: rachis.MetadataColumn,
+    groups: rachis.MetadataColumn = None,
+    cv: int = 5,
+    transform: str = "clr",
+    missing_samples: str = "error",
+    keep_spellings: bool = False,
+    random_state: int = 0,
+    n_jobs: int = 1,
+    study: rachis.MetadataColumn = None,
+    covariates: rachis.Metadata = None,
+    covariate_columns: list[str] | None = None,
+    max_features: int | None = None,
+) -> tuple[rachis.Artifact, rachis.Artifact, rachis.Visualization]:
+    return fit_and_report(
+        ctx,
+        "fit_lasso",
+        features=features,
+        metadata=metadata,
+        groups=groups,
+        cv=cv,
+        transform=transform,
+        missing_samples=missing_samples,
+        keep_spellings=keep_spellings,
+        random_state=random_state,
+        n_jobs=n_jobs,
+        study=study,
+        covariates=covariates,
+        covariate_columns=covariate_columns,
+        max_features=max_features,
+    )

@@ -6,7 +6,7 @@ import skbio
 from q2_types.distance_matrix import DistanceMatrix, LSMatFormat
 from q2_types.feature_data import FeatureData
 from q2_types.ordination import PCoAResults
-from qiime2.plugin import Choices, Float, Int, Range, Str
+from rachis.plugin import Choices, Float, Int, Range, Str
 
 from ...ordination.distances import METRICS, pairwise_distances
 from ...ordination.feature_points import feature_points

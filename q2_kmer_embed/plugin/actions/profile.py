@@ -37,7 +37,7 @@ def count_kmers(
     max_reads: int | None = None,
     random_state: int = 0,
     n_jobs: int = 1,
-) -> (biom.Table, pd.DataFrame):
+) -> tuple[biom.Table, pd.DataFrame]:
     from ...representations import composition
     from ..inputs import open_samples
 
@@ -70,7 +70,7 @@ def compute_ico(
     max_reads: int | None = None,
     random_state: int = 0,
     n_jobs: int = 1,
-) -> (IcoFeatures, pd.DataFrame):
+) -> tuple[IcoFeatures, pd.DataFrame]:
     from ...representations import ico
     from ..inputs import open_samples
 

@@ -4,7 +4,7 @@ import biom
 import pandas as pd
 from q2_types.feature_data import DNAFASTAFormat, FeatureData, Sequence
 from q2_types.feature_table import FeatureTable, Frequency
-from qiime2.plugin import Int, Range
+from rachis.plugin import Int, Range
 
 from ...atlas.records import Atlas
 from ...representations.records import Embedding
@@ -74,7 +74,7 @@ def build_pseudo_otus(
     n_jobs: int = 1,
     whole_gene: bool | None = None,
     atlas: Atlas = None,
-) -> (biom.Table, Embedding, DNAFASTAFormat, pd.DataFrame, pd.DataFrame):
+) -> tuple[biom.Table, Embedding, DNAFASTAFormat, pd.DataFrame, pd.DataFrame]:
     from ...representations import pseudo_otus
     from ..inputs import model_and_space, open_samples
 

@@ -1,23 +1,29 @@
 """The visualizers that show how accurate a classifier is."""
 
 import pandas as pd
-import qiime2
+import rachis
 from q2_types.sample_data import SampleData
 
+from ...models.predictions import classes_of
 from ..formats.any_classifier import AnyClassifier
 from ..labels import LABELS, label_columns
 from ..registry import Field, visualizer
-from ..types import KmerFeatureClassifier, KmerPredictions, KmerSequenceClassifier
+from ..types import (
+    KmerFeatureClassifier,
+    KmerPredictions,
+    KmerSequenceClassifier,
+    KmerSequenceRegressor,
+)
 
 
 @visualizer(
-    "Report on a classifier",
-    "Shows a classifier's cross-validated accuracy beside chance, its confusion matrix and ROC "
-    "curves, how the folds were made, which samples were left out, and what the model selected.",
+    "Report on a classifier or regressor",
+    "Shows a model's cross-validated accuracy beside chance, its peers and controls, whether it is "
+    "significant, how it holds between studies, what the model uses, and a methods paragraph.",
     inputs={
         "classifier": Field(
-            KmerFeatureClassifier | KmerSequenceClassifier,
-            "A classifier from any fit-* or classify-* action.",
+            KmerFeatureClassifier | KmerSequenceClassifier | KmerSequenceRegressor,
+            "A classifier or regressor from any fit-*, classify-* or regress-* action.",
         )
     },
     parameters={},
@@ -30,7 +36,7 @@ def report(output_dir: str, classifier: AnyClassifier) -> None:
 
 @visualizer(
     "Compare predictions with known labels",
-    "Shows the accuracy of predictions for a cohort whose classes are known, with the measures "
+    "Shows the accuracy of predictions for a cohort whose truth is known, with the measures "
     "and charts of `report`.",
     inputs={
         "predictions": Field(
@@ -39,22 +45,26 @@ def report(output_dir: str, classifier: AnyClassifier) -> None:
     },
     parameters=LABELS
     | {
+        "metadata": Field(LABELS["metadata"].type, "The true class or number of each sample."),
         "groups": Field(
             LABELS["groups"].type,
             "Samples that are not independent, such as those of one subject. Give it whenever "
             "samples are related, or the accuracy's interval will be too narrow.",
-        )
+        ),
     },
 )
 def evaluate_predictions(
     output_dir: str,
     predictions: pd.DataFrame,
-    metadata: qiime2.MetadataColumn,
-    groups: qiime2.MetadataColumn = None,
+    metadata: rachis.MetadataColumn,
+    groups: rachis.MetadataColumn = None,
     missing_samples: str = "error",
     keep_spellings: bool = False,
 ) -> None:
     from ...reports.accuracy import write_evaluation
 
-    columns = label_columns(metadata, groups, missing_samples, keep_spellings)
-    write_evaluation(output_dir, predictions, columns)
+    classes = classes_of(predictions)
+    columns = label_columns(metadata, groups, missing_samples, keep_spellings, numeric=not classes)
+    cells, left_out = columns.cells(predictions.index.tolist(), classes)
+    table = predictions.drop(columns=cells.columns, errors="ignore").join(cells, how="inner")
+    write_evaluation(output_dir, table, metadata.name, left_out)

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-import qiime2
-from qiime2.plugin import Bool, Choices, Float, Int, Range, Str
+import rachis
+from rachis.plugin import Bool, Choices, Float, Int, Range, Str
 
 from ...models.dectico.records import DecticoSettings
 from ...representations.records import FeatureMatrix
@@ -59,8 +59,8 @@ _SHARE = Float % Range(0, 1, inclusive_start=False)
 def assess_stability(
     output_dir: str,
     features: FeatureMatrix,
-    metadata: qiime2.MetadataColumn,
-    groups: qiime2.MetadataColumn = None,
+    metadata: rachis.MetadataColumn,
+    groups: rachis.MetadataColumn = None,
     learner: str = "dectico",
     compare_dynamic: bool = False,
     n_repeats: int = 20,

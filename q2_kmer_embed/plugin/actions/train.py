@@ -1,6 +1,6 @@
 """The action that trains a k-mer model."""
 
-from qiime2.plugin import Choices, Float, Int, Range, Str
+from rachis.plugin import Choices, Float, Int, Range, Str
 
 from ...sequences.codes import MAX_KMER_SIZE
 from ...sequences.source import SequenceSource

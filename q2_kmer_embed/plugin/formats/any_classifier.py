@@ -2,16 +2,15 @@
 
 from dataclasses import dataclass
 
-from ...evaluation.records import FeatureClassifier
-from ...learning.auto.records import SequenceClassifier
+from ...evaluation.records import FeatureClassifier, SequenceModel
 from ..record_format import transformer
 from .classifier import KmerFeatureClassifierDirFmt
-from .sequence_classifier import KmerSequenceClassifierDirFmt
+from .sequence_model import KmerSequenceClassifierDirFmt
 
 
 @dataclass(frozen=True)
 class AnyClassifier:
-    record: FeatureClassifier | SequenceClassifier
+    record: FeatureClassifier | SequenceModel
 
 
 for directory_format in (KmerFeatureClassifierDirFmt, KmerSequenceClassifierDirFmt):

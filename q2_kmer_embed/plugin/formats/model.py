@@ -9,7 +9,7 @@ from typing import ClassVar
 
 import pandas as pd
 from gensim.models import KeyedVectors
-from qiime2.plugin import BinaryFileFormat, ValidationError
+from rachis.plugin import BinaryFileFormat, ValidationError
 
 from ...skipgram import word2vec
 from ...skipgram.model import KmerModel

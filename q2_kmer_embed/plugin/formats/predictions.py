@@ -3,7 +3,7 @@
 from itertools import count
 
 import pandas as pd
-import qiime2
+import rachis
 from q2_types.sample_data import SampleData
 
 from ...models.predictions import Predictions
@@ -15,7 +15,7 @@ class KmerPredictionsDirFmt(RecordDirFmt):
     record = Predictions
 
 
-def _as_metadata(stored: KmerPredictionsDirFmt) -> qiime2.Metadata:
+def _as_metadata(stored: KmerPredictionsDirFmt) -> rachis.Metadata:
     """Metadata is queried through SQLite, to which `p_Gut` and `p_gut` are one column."""
     table = stored.load().table
     taken = set(table.columns.str.lower())
@@ -24,10 +24,10 @@ def _as_metadata(stored: KmerPredictionsDirFmt) -> qiime2.Metadata:
         numbered = (f"{names[position]}_{number}" for number in count(2))
         names[position] = next(name for name in numbered if name.lower() not in taken)
         taken.add(names[position].lower())
-    return qiime2.Metadata(table.set_axis(names, axis="columns"))
+    return rachis.Metadata(table.set_axis(names, axis="columns"))
 
 
 register_record(KmerPredictionsDirFmt, SampleData[KmerPredictions])
 transformer(pd.DataFrame, KmerPredictionsDirFmt, lambda x: KmerPredictionsDirFmt.of(Predictions(x)))
 transformer(KmerPredictionsDirFmt, pd.DataFrame, lambda x: x.load().table)
-transformer(KmerPredictionsDirFmt, qiime2.Metadata, _as_metadata)
+transformer(KmerPredictionsDirFmt, rachis.Metadata, _as_metadata)

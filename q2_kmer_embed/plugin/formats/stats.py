@@ -3,7 +3,7 @@
 import pandas as pd
 from q2_types.feature_data import FeatureData
 from q2_types.sample_data import SampleData
-from qiime2 import Metadata
+from rachis import Metadata
 
 from ...representations.stats import Stats
 from ..record_format import RecordDirFmt, register_record, transformer

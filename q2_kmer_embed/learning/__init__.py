@@ -1,1 +1,0 @@
-"""Classifiers, their validation and the attribution of their predictions."""

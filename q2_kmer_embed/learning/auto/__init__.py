@@ -1,1 +1,0 @@
-"""The classifier that goes from sequences to a prediction, by blending several representations."""
