@@ -1,5 +1,7 @@
 """Pseudo-OTUs and the k-means behind them."""
 
+from dataclasses import replace
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -13,6 +15,8 @@ from sklearn.cluster import KMeans
 from helpers import as_table, frame, reads_artifact, revcomp, toy_model, toy_study
 from q2_kmer_embed.representations import pseudo_otus
 from q2_kmer_embed.representations.kmeans import kmeans, nearest, weighted_sample
+from q2_kmer_embed.representations.records import Embedding
+from q2_kmer_embed.support import storage
 
 build = kmer_embed.methods.build_pseudo_otus
 
@@ -105,3 +109,10 @@ def test_a_weighted_sample_keeps_sums_unbiased(rng):
     samples = [weighted_sample(weights, 50, rng) for _ in range(400)]
     halves = [kept[rows < 250].sum() for rows, kept in samples]
     assert np.mean(halves) == pytest.approx(weights[:250].sum(), rel=0.03)
+
+
+def test_ids_are_those_that_version_1_gave():
+    stored = storage.load(Embedding, Path(__file__).parent / "stored" / "1" / "centroids")
+    assert pseudo_otus._centroid_ids(stored.vectors, stored.space) == stored.ids
+    whole_gene = replace(stored.space, atlas="0123456789abcdef")
+    assert not set(pseudo_otus._centroid_ids(stored.vectors, whole_gene)) & set(stored.ids)

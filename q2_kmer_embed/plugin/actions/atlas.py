@@ -58,6 +58,7 @@ def build_atlas(sequences: SequenceSource, taxonomy: pd.Series = None) -> Atlas:
             "whether it was kept or why it was dropped.",
         ),
     },
+    cite=["mcdonald2012"],
 )
 def place(
     sequences: SequenceSource,
