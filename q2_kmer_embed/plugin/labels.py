@@ -24,7 +24,7 @@ from rachis.plugin import Visualization as VisualizationType
 from ..evaluation.cells import MISSING_SAMPLES
 from ..evaluation.design import DesignColumns
 from ..evaluation.results import Validation
-from ..representations.transforms import TRANSFORMS
+from ..representations.transforms import COMMON_DEPTH, TRANSFORMS
 from ..support.errors import examples, require
 from .fields import POSITIVE
 from .registry import Field
@@ -76,6 +76,7 @@ MIN_READS = Field(
     "Samples with fewer reads are failed libraries, which are left out and listed. By default "
     "500, or a quarter of the median sample if that is less. Set 1 to keep them all.",
 )
+DEFAULT_TRANSFORM = COMMON_DEPTH
 TRANSFORM = Field(
     Str % Choices(TRANSFORMS),
     "How a table of counts is scaled; other features are used as they are. 'clr', the centred "

@@ -12,7 +12,9 @@ from scipy import sparse
 
 from ..support.errors import require
 
-TRANSFORMS = ("clr", "relative", "min-max")
+COMMON_DEPTH = "common-depth"
+PAPER_TRANSFORMS = ("clr", "relative", "min-max")
+TRANSFORMS = (COMMON_DEPTH, *PAPER_TRANSFORMS)
 
 
 def row_totals(counts: sparse.csr_array) -> np.ndarray:
