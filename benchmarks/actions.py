@@ -2,30 +2,38 @@
 
 Each run is a process of its own. The command line's seconds include QIIME 2's start-up, which the
 first row gives. The API's are split into loading the inputs, the call, and saving the outputs.
+`small` and `large` are real studies. `estimators` times the Python interface on both, and
+`extremes` the learners on simulated tables of awkward shapes.
 """
 
 import argparse
 import gzip
-import json
 import os
 import shutil
-import sys
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import rachis
 from rachis.plugins import kmer_embed
 
-from benchmarks.common import DATA, THREADS, load_study, print_table, run_measured, timed
+from benchmarks.calls import STUDY, Call, import_study
+from benchmarks.common import DATA, THREADS, print_table, read_metadata, run_measured, timed
+from benchmarks.simulation import simulate, simulate_table, write_sample
+from benchmarks.tasks import Task
+from q2_kmer_embed import DectICO, Lasso, SampleClassifier, SampleRegressor
+from q2_kmer_embed.representations.embedding import embed_samples
+from q2_kmer_embed.skipgram.packaged import packaged_model
 
-# The study, its label and its groups.
 SIZES = {
-    "small": ("moving-pictures", "body-site", "subject"),
-    "large": ("ibd-gevers", "sample-type", "subject"),
+    "small": Task("moving-pictures", "body-site", "subject"),
+    "large": Task("ibd-gevers", "sample-type", "subject"),
 }
-STUDY = {"sequences": "sequences", "table": "table"}
+# Neither study has a number to predict, so each gets this column.
+NUMBER = "richness"
 SAMPLES, GENES = "embed_samples.embedding", "embed_sequences.embedding"
 
 # The inputs of each action, by the names of imported files or of earlier outputs.
@@ -41,11 +49,21 @@ STEPS = {
     "count_kmers": STUDY,
     "compute_ico": STUDY,
     "profile_reads": {"sequences": "reads"},
+    "count_shard": {"sequences": "reads"},
+    "profile_shard": {"sequences": "reads"},
+    "merge_shards": {"profiles": ["profile_shard.profile"]},
+    "build_atlas": {"sequences": "sequences", "taxonomy": "taxonomy"},
+    "place": STUDY,
     "distances": {"features": SAMPLES},
     "project": {"features": SAMPLES},
     "fit_lasso": {"features": SAMPLES},
     "fit_dectico": {"features": "compute_ico.ico"},
     "fit_auto": STUDY,
+    "fit_regressor": STUDY,
+    "classify_lasso": {"features": SAMPLES},
+    "classify_dectico": {"features": "compute_ico.ico"},
+    "classify_samples": STUDY,
+    "regress_samples": STUDY,
     "predict": {"classifier": "fit_lasso.classifier", "features": SAMPLES},
     "predict_samples": {"classifier": "fit_auto.classifier", **STUDY},
     "report": {"classifier": "fit_auto.classifier"},
@@ -55,23 +73,27 @@ STEPS = {
     "explore": {"features": SAMPLES},
     "evaluate_taxonomy": {"embedding": GENES, "sequences": "sequences", "taxonomy": "taxonomy"},
     "explain": {"classifier": "fit_auto.classifier", **STUDY, "taxonomy": "taxonomy"},
+    "rank_features": {"classifier": "fit_auto.classifier", **STUDY},
 }
+# An action, and the samples, features and classes of its table.
+EXTREMES = [
+    ("fit_auto", 1000, 300_000, 2),
+    ("fit_lasso", 3000, 20_000, 2),
+    ("fit_lasso", 2000, 1000, 200),
+    ("fit_dectico", 2000, 1000, 200),
+]
 
 
 def prepare(size: str) -> None:
     """Import a study into the working directory."""
-    from benchmarks.simulation import simulate, write_sample
-
-    name = SIZES[size][0]
-    study = load_study(name)
-    shutil.copy(DATA / "studies" / name / "metadata.tsv", "metadata.tsv")
-    records = zip(study.sequences.ids, study.sequences.batch.texts(), strict=True)
-    Path("sequences.fasta").write_text("".join(f">{i}\n{text.decode()}\n" for i, text in records))
+    name, samples = SIZES[size].study, SIZES[size].load().samples
+    metadata = read_metadata(DATA / "studies" / name).loc[list(samples.ids)]
+    import_study(Path(), samples, metadata.assign(**{NUMBER: samples.counts.count_nonzero(axis=1)}))
     with gzip.open(DATA / "greengenes" / "97_otu_taxonomy.txt.gz", "rt") as file:
         lineages = dict(line.rstrip("\n").split("\t") for line in file)
     # Features that are not Greengenes genes get any lineage, which takes as long.
     spare = iter(lineages.values())
-    taxonomy = pd.Series({i: lineages.get(i) or next(spare) for i in study.sequences.ids})
+    taxonomy = pd.Series({i: lineages.get(i) or next(spare) for i in samples.sequences.ids})
     (reads := Path("reads")).mkdir()
     if size == "small":
         for path in (DATA / "reads" / name).glob("*.gz"):
@@ -80,8 +102,6 @@ def prepare(size: str) -> None:
         for number in range(100):
             write_sample(reads, number, simulate(30_000, number))
     for file, *source in [
-        ("table", "FeatureTable[Frequency]", study.table),
-        ("sequences", "FeatureData[Sequence]", "sequences.fasta"),
         ("taxonomy", "FeatureData[Taxonomy]", taxonomy.rename_axis("Feature ID").to_frame("Taxon")),
         (
             "reads",
@@ -99,7 +119,8 @@ def action_of(step: str) -> rachis.sdk.Action:
 
 def columns_of(step: str, size: str) -> dict[str, str | None]:
     """The column that each metadata parameter takes; None is the whole file."""
-    given = dict(zip(("metadata", "groups"), SIZES[size][1:], strict=True))
+    task = SIZES[size]
+    given = {"metadata": NUMBER if "regress" in step else task.column, "groups": task.groups}
     if (step, size) == ("assess_stability", "small"):
         # Two subjects are too few to draw training sets from.
         del given["groups"]
@@ -125,69 +146,98 @@ def command_line(step: str, size: str) -> list[str]:
             "metadata.tsv",
             *[f"--m-{name}-column", column] * bool(column),
         ]
-    for name in signature.outputs:
-        suffix = "qzv" if name == "visualization" else "qza"
+    for name, spec in signature.outputs.items():
+        suffix = "qzv" if str(spec.qiime_type) == "Visualization" else "qza"
         words += [f"--o-{name.replace('_', '-')}", f"{step}.{name}.{suffix}"]
     return words + ["--p-n-jobs", str(THREADS)] * ("n_jobs" in signature.parameters)
 
 
-def call_api(step: str, size: str) -> None:
-    def load() -> dict:
-        given = {}
-        for name, inputs in STEPS[step].items():
-            loaded = list(map(rachis.Artifact.load, files_of(inputs)))
-            given[name] = loaded[0] if isinstance(inputs, str) else loaded
-        for name, column in columns_of(step, size).items():
-            metadata = rachis.Metadata.load("metadata.tsv")
-            given[name] = metadata.get_column(column) if column else metadata
-        return given
-
-    loading, arguments = timed(load)
-    if "n_jobs" in action_of(step).signature.parameters:
-        arguments["n_jobs"] = THREADS
-    calling, results = timed(lambda: action_of(step)(**arguments))
-    saving, _ = timed(lambda: [result.save("api-result") for result in results])
-    print(json.dumps([loading, calling, saving]))
+def _command_line_cells(step: str, size: str, first_use: bool) -> dict[str, float]:
+    seconds, memory, _ = run_measured(command_line(step, size))
+    cells = {"CLI": seconds, "CLI's peak GB": memory}
+    if first_use:
+        with tempfile.TemporaryDirectory() as empty:
+            fresh = os.environ | {"NUMBA_CACHE_DIR": empty}
+            cells["First use adds"] = run_measured(command_line(step, size), env=fresh)[0] - seconds
+    return cells
 
 
-def rows(size: str, steps: list[str], first_use: bool) -> Iterator[dict]:
-    def row(name: str, seconds: float, memory: float, api: list[float], cold: float) -> dict:
-        cells = dict(zip(("API load", "API call", "API save"), api, strict=True))
-        cells = {"CLI": seconds, **cells, "Peak GB": memory}
-        cells |= {"First use adds": cold} if first_use else {}
-        return {f"Action ({size})": name, **{key: f"{x:.2f}" for key, x in cells.items()}}
+def actions(size: str, steps: list[str], cli: bool, first_use: bool) -> Iterator[dict]:
+    """The first run after an install or a change waits for the compiler, so run `small` twice."""
+    if not Path("reads.qza").exists():
+        prepare(size)
+    api_titles = ["API load", "API call", "API save", "API's peak GB"]
+    cli_titles = ["CLI", "CLI's peak GB", *["First use adds"] * first_use] * cli
 
-    start_up = min(run_measured(["qiime", "tools", "validate", "table.qza"]) for _ in range(3))
-    yield row("start-up", *start_up[:2], [0, 0, 0], 0)
-    root = {**os.environ, "PYTHONPATH": str(Path(__file__).parents[1])}
+    def row(name: str, cells: dict[str, float]) -> dict[str, str]:
+        texts = {x: f"{cells[x]:.2f}" if x in cells else "" for x in api_titles + cli_titles}
+        return {f"Action ({size})": name.replace("_", "-"), **texts}
+
+    if cli:
+        start_up = min(run_measured(["qiime", "tools", "validate", "table.qza"]) for _ in range(2))
+        yield row("start-up", dict(zip(cli_titles, start_up[:2], strict=False)))
     for step in steps:
-        api = [sys.executable, "-m", __spec__.name, size, "--api", step]
-        # The small input goes first and twice, so that no later run waits for the compiler.
-        runs = (run_measured(command_line(step, size)) for _ in range(1 + (size == "small")))
-        seconds, memory, _ = min(runs)
-        _, api_memory, printed = run_measured(api, env=root)
-        cold = 0.0
-        if first_use:
-            with tempfile.TemporaryDirectory() as empty:
-                fresh = {**os.environ, "NUMBA_CACHE_DIR": empty}
-                cold = run_measured(command_line(step, size), env=fresh)[0] - seconds
-        name, split = step.replace("_", "-"), json.loads(printed.splitlines()[-1])
-        yield row(name, seconds, max(memory, api_memory), split, cold)
+        threads = {"n_jobs": THREADS} if "n_jobs" in action_of(step).signature.parameters else {}
+        api = Call(step, STEPS[step], columns_of(step, size), threads).run(Path())
+        figures = api.loading, api.first_call, api.saving, api.memory
+        cells = dict(zip(api_titles, figures, strict=True))
+        if cli and np.isfinite(api.first_call):
+            cells |= _command_line_cells(step, size, first_use)
+        yield row(step, cells)
+
+
+def estimators(sizes: list[str]) -> Iterator[dict]:
+    for size in sizes:
+        samples, columns = SIZES[size].load()
+        vectors = embed_samples(samples, packaged_model(), n_jobs=THREADS)[0].vectors
+        jobs = {
+            SampleClassifier: (samples, columns.labels),
+            SampleRegressor: (samples, samples.counts.count_nonzero(axis=1)),
+            Lasso: (vectors, columns.labels),
+            DectICO: (vectors, columns.labels),
+        }
+        for kind, (values, y) in jobs.items():
+            fitting, estimator = timed(partial(kind(n_jobs=THREADS).fit, values, y), repeats=2)
+            predicting, _ = timed(partial(estimator.predict, values), repeats=2)
+            yield {"Estimator": kind.__name__, "Input": size, "fit": fitting, "predict": predicting}
+
+
+def extremes(scale: float, most_seconds: int) -> Iterator[dict]:
+    for action, *shape in EXTREMES:
+        n_samples, n_features, n_classes = (max(2, round(scale * n)) for n in shape)
+        import_study(Path(), *simulate_table(n_samples, n_features, n_classes))
+        inputs = STUDY if action == "fit_auto" else {"features": "table"}
+        threads = {"n_jobs": THREADS}
+        call = Call(action, inputs, {"metadata": "class"}, threads, most_seconds=most_seconds)
+        timing = call.run(Path())
+        yield {
+            "Action": action.replace("_", "-"),
+            "Samples, features, classes": f"{n_samples:,}; {n_features:,}; {n_classes}",
+            "API call": f"{timing.first_call:.1f}",
+            "Peak GB": f"{timing.memory:.2f}",
+        }
 
 
 if __name__ == "__main__":
+    if untimed := {x for x in dir(kmer_embed.actions) if not x.startswith("_")} - set(STEPS):
+        print(f"STEPS lacks these actions: {', '.join(sorted(untimed))}.\n")
+    present = [step for step in STEPS if hasattr(kmer_embed.actions, step)]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("size", choices=SIZES)
-    parser.add_argument("--steps", nargs="+", choices=STEPS, default=list(STEPS))
+    parser.add_argument("part", choices=[*SIZES, "estimators", "extremes"])
+    parser.add_argument("--steps", nargs="+", choices=present, default=present)
+    parser.add_argument("--api-only", action="store_true", help="leave out the command line")
     parser.add_argument("--first-use", action="store_true", help="also run with nothing compiled")
-    parser.add_argument("--folder", type=Path, help="keep the artifacts here, and reuse them")
-    parser.add_argument("--api", help=argparse.SUPPRESS)
+    parser.add_argument("--folder", type=Path, help="keep a study's artifacts here, and reuse them")
+    parser.add_argument("--sizes", nargs="+", choices=SIZES, default=SIZES, help="for `estimators`")
+    parser.add_argument("--scale", type=float, default=1, help="shrink the tables of `extremes`")
+    parser.add_argument("--most-seconds", type=int, default=600, help="for each of `extremes`")
     options = parser.parse_args()
-    if options.api:
-        call_api(options.api, options.size)
-    else:
-        with tempfile.TemporaryDirectory() as scratch:
-            os.chdir(options.folder or scratch)
-            if not Path("reads.qza").exists():
-                prepare(options.size)
-            print_table(rows(options.size, options.steps, options.first_use))
+    with tempfile.TemporaryDirectory() as scratch:
+        os.chdir(options.folder if options.folder and options.part in SIZES else scratch)
+        if options.part == "estimators":
+            print_table(estimators(options.sizes))
+        elif options.part == "extremes":
+            print_table(extremes(options.scale, options.most_seconds))
+        else:
+            cli = not options.api_only
+            print_table(actions(options.part, options.steps, cli, options.first_use))

@@ -1,11 +1,12 @@
 """What the benchmarks share: the public data beside the repository, timing and tables."""
 
+import argparse
 import os
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,9 +16,10 @@ import pandas as pd
 
 from q2_kmer_embed.sequences.batch import NamedSequences, SequenceBatch
 
-DATA = Path(os.environ.get("KMER_EMBED_DATA", Path(__file__).parents[2] / "shared" / "data"))
+ROOT = Path(__file__).parents[1]
+DATA = Path(os.environ.get("KMER_EMBED_DATA", ROOT.parent / "shared" / "data"))
 GREENGENES = DATA / "greengenes" / "97_otus.fasta.gz"
-THREADS = 2
+THREADS = int(os.environ.get("KMER_EMBED_THREADS", "2"))
 
 _WATCH = """
 import os, pathlib, sys
@@ -40,8 +42,8 @@ def read_sequences(path: Path, keep: set[str] | None = None) -> NamedSequences:
 
 
 def read_metadata(folder: Path) -> pd.DataFrame:
-    frame = pd.read_csv(folder / "metadata.tsv", sep="\t", dtype=str, skiprows=[1])
-    return frame.set_index(frame.columns[0])
+    frame = pd.read_csv(folder / "metadata.tsv", sep="\t", dtype=str)
+    return frame.set_index(frame.columns[0]).drop("#q2:types", errors="ignore")
 
 
 def load_study(name: str) -> Study:
@@ -84,3 +86,16 @@ def print_table(rows: Iterable[dict[str, Any]]) -> None:
         cells = (f"{x:.3f}" if isinstance(x, float) else str(x) for x in row.values())
         print(f"| {' | '.join(cells)} |", flush=True)
     print()
+
+
+def run_parts(
+    parts: Mapping[str, Callable[[int], Iterable[dict]]], description: str | None
+) -> None:
+    """The command line of a benchmark whose parts each take a number of seeds and give a table."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("parts", nargs="*", choices=list(parts), help="by default, all")
+    parser.add_argument("--seeds", type=int, default=3)
+    arguments = parser.parse_args()
+    for name in arguments.parts or parts:
+        print(f"### {name}\n", flush=True)
+        print_table(parts[name](arguments.seeds))

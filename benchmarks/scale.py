@@ -1,6 +1,7 @@
-"""Time and peak memory as simulated reads grow tenfold, up to the paper's American Gut data.
+"""Time and peak memory as simulated inputs grow tenfold. Each job runs in a process of its own.
 
-Each job runs in a process of its own. To spare the disk, samples take turns with 110 files.
+`reads` goes up to the paper's American Gut data; to spare the disk, samples take turns with 110
+files. `tables` fits and predicts through the Artifact API, without the comparisons.
 """
 
 import argparse
@@ -11,8 +12,9 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
+from benchmarks.calls import STUDY, Call, import_study
 from benchmarks.common import THREADS, print_table, run_measured, timed
-from benchmarks.simulation import as_samples, simulate, write_sample
+from benchmarks.simulation import as_samples, simulate, simulate_table, write_sample
 from q2_kmer_embed.representations.composition import count_kmers
 from q2_kmer_embed.representations.embedder import plan_space
 from q2_kmer_embed.representations.embedding import embed_samples
@@ -47,7 +49,7 @@ def measure(job: str, folder: Path, n_samples: int, depth: int) -> dict:
     return {**size, "Seconds": f"{float(printed):.1f}", "Peak GB": f"{memory:.2f}"}
 
 
-def rows(folder: Path, sizes: list[int]) -> Iterator[dict]:
+def reads(folder: Path, sizes: list[int]) -> Iterator[dict]:
     files = [write_sample(folder, i, simulate(READS_EACH, i, LENGTH)) for i in range(FILES)]
     for times in (1, 10):
         (deep := folder / str(times)).mkdir()
@@ -60,13 +62,47 @@ def rows(folder: Path, sizes: list[int]) -> Iterator[dict]:
             yield measure(job, folder, n_samples, READS_EACH)
 
 
+def tables(folder: Path, sizes: list[int], n_features: int) -> Iterator[dict]:
+    """Every cohort is predicted by the classifier of the first, so that only the cohort grows."""
+    threads, first = {"n_jobs": THREADS}, {}
+    calls = [
+        Call("fit_auto", STUDY, {"metadata": "class"}, threads | {"compare": False}),
+        Call("fit_regressor", STUDY, {"metadata": "number"}, threads | {"compare": False}),
+        Call("predict_samples", STUDY | {"classifier": "first"}, {}, threads),
+    ]
+    for n_samples in sizes:
+        samples, metadata = simulate_table(n_samples, n_features)
+        import_study(folder, samples, metadata)
+        for call in calls:
+            timing = call.run(folder)
+            if not first:
+                (folder / "fit_auto.classifier.qza").rename(folder / "first.qza")
+            growth = timing.first_call / first.setdefault(call.action, timing.first_call)
+            yield {
+                "Action": call.action.replace("_", "-"),
+                "Samples by features": "{:,} by {:,}".format(*samples.counts.shape),
+                "Seconds": f"{timing.first_call:.1f}",
+                "Times the first": f"{growth:.1f}",
+                "Peak GB": f"{timing.memory:.2f}",
+            }
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--samples", type=int, nargs="*", default=[110, 1100, 11000])
+    parser.add_argument("parts", nargs="*", choices=["reads", "tables"], help="by default, both")
+    parser.add_argument("--samples", type=int, nargs="+", help="in place of a part's own sizes")
+    parser.add_argument("--features", type=int, default=100_000, help="of the tables")
     parser.add_argument("--job", nargs=3, help=argparse.SUPPRESS)
-    arguments = parser.parse_args()
-    if arguments.job:
-        run_job(arguments.job[0], Path(arguments.job[1]), int(arguments.job[2]))
+    options = parser.parse_args()
+    parts = {
+        "reads": lambda folder: reads(folder, options.samples or [110, 1100, 11_000]),
+        "tables": lambda folder: tables(
+            folder, options.samples or [3000, 30_000], options.features
+        ),
+    }
+    if options.job:
+        run_job(options.job[0], Path(options.job[1]), int(options.job[2]))
     else:
-        with tempfile.TemporaryDirectory() as scratch:
-            print_table(rows(Path(scratch), arguments.samples))
+        for part in options.parts or parts:
+            with tempfile.TemporaryDirectory() as scratch:
+                print_table(parts[part](Path(scratch)))

@@ -1,19 +1,26 @@
-"""Simulated reads, cut from Greengenes genes with sequencing errors."""
+"""Simulated reads and tables, cut from Greengenes genes with sequencing errors."""
 
+import re
 from functools import cache
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from isal import igzip
+from scipy import sparse
 
+from benchmarks.changes import table_of
 from benchmarks.common import GREENGENES, read_sequences
 from q2_kmer_embed.sequences.batch import SequenceBatch
 from q2_kmer_embed.sequences.opening import open_reads
-from q2_kmer_embed.sequences.samples import ReadSamples
+from q2_kmer_embed.sequences.samples import ReadSamples, TableSamples
 from q2_kmer_embed.sequences.source import SequenceSource
 
 ERROR_RATE = 0.003
 COMMUNITY = 20_000
+V4 = re.compile(rb"GTG[CT]CAGC[AC]GCCGCGGTAA([ACGT]{250})")
+# A sample of a table draws this many features, and so many of them from those of its class.
+DRAWS, OWN_DRAWS = 400, 20
 
 
 @cache
@@ -48,3 +55,36 @@ def write_sample(folder: Path, number: int, reads: np.ndarray) -> Path:
 
 def as_samples(files: list[Path]) -> ReadSamples:
     return open_reads(SequenceSource(fastq={f"s{i}": (path,) for i, path in enumerate(files)}))
+
+
+def _variants(n: int, rng: np.random.Generator) -> list[bytes]:
+    """The V4 regions of random genes, each with up to three substitutions."""
+    regions = [found[1] for text in _genes().texts() if (found := V4.search(text))]
+    letters = np.frombuffer(b"".join(regions), np.uint8).reshape(len(regions), -1)
+    chosen = letters[rng.integers(len(regions), size=n)]
+    places = rng.integers(chosen.shape[1], size=(n, 3))
+    np.put_along_axis(chosen, places, rng.choice(np.frombuffer(b"ACGT", np.uint8), (n, 3)), axis=1)
+    return [row.tobytes() for row in chosen]
+
+
+def simulate_table(
+    n_samples: int, n_features: int, n_classes: int = 2
+) -> tuple[TableSamples, pd.DataFrame]:
+    """A sparse table in which every feature occurs, with a `class` and a `number` to learn.
+
+    The features, and those that each class favours, do not depend on the number of samples.
+    """
+    rng = np.random.default_rng(0)
+    texts = _variants(n_features, rng)
+    favoured = rng.integers(min(n_features, 2000), size=(n_classes, 10 * OWN_DRAWS))
+    popularity = 1 / np.arange(10, n_features + 10)
+    drawn = rng.choice(n_features, (n_samples, DRAWS), p=popularity / popularity.sum())
+    classes = np.arange(n_samples) % n_classes
+    picks = rng.integers(favoured.shape[1], size=(n_samples, OWN_DRAWS))
+    drawn[:, :OWN_DRAWS] = favoured[classes[:, None], picks]
+    rows = np.append(np.arange(n_samples).repeat(DRAWS), rng.integers(n_samples, size=n_features))
+    columns = np.append(drawn, np.arange(n_features))
+    counts = sparse.csr_array((np.ceil(rng.lognormal(2, 1.5, rows.size)), (rows, columns)))
+    ids = [f"s{number}" for number in range(n_samples)]
+    targets = {"class": [f"c{x}" for x in classes], "number": rng.normal(classes, 0.5)}
+    return table_of(ids, counts, texts), pd.DataFrame(targets, ids)
