@@ -1,5 +1,6 @@
 """The plugin object, and the decorators that register an action beside its definition."""
 
+import tempfile
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -7,6 +8,7 @@ from decorator import decoratorx
 from rachis.plugin import Citations, Plugin
 
 from .. import __version__
+from ..support.errors import writing_to
 from .examples import usage_examples
 
 citations = Citations.load("citations.bib", package="q2_kmer_embed.plugin")
@@ -33,11 +35,11 @@ class Field(NamedTuple):
     help: str
 
 
-def _on_one_blas_thread(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+def _run_action(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     # `n_jobs` alone decides how many cores are used, and results do not depend on it.
     from threadpoolctl import threadpool_limits
 
-    with threadpool_limits(1):
+    with threadpool_limits(1), writing_to(tempfile.gettempdir()):
         return function(*args, **kwargs)
 
 
@@ -63,7 +65,7 @@ def _registrar[Function: Callable[..., Any]](
                 signature["outputs"] = [(key, field.type) for key, field in outputs.items()]  # type: ignore[assignment]
                 signature["output_descriptions"] = {key: out.help for key, out in outputs.items()}
             # QIIME 2 rewrites signatures from the code object, and `__wrapped__` would undo that.
-            limited = decoratorx(_on_one_blas_thread)(function)
+            limited = decoratorx(_run_action)(function)
             del limited.__wrapped__
             actions.register_function(
                 function=limited,
