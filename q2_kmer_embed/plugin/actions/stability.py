@@ -1,33 +1,58 @@
 """How much a learner's accuracy depends on the samples at hand."""
 
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
+import biom
 import rachis
 from rachis.plugin import Bool, Choices, Float, Int, Range, Str
+from scipy import sparse
 
+from ...atlas.records import Atlas
 from ...models.dectico.records import DecticoSettings
+from ...models.settings import Settings
 from ...representations.records import FeatureMatrix
+from ...sequences.source import SequenceSource
 from ...support.errors import require
-from ..fields import FEATURES, N_JOBS, RANDOM_STATE
-from ..labels import CV, LABELS, TRANSFORM, label_columns
+from ..atlas_field import ATLAS
+from ..fields import FEATURES, N_JOBS, POSITIVE, RANDOM_STATE, SAMPLES
+from ..labels import CV, DEFAULT_TRANSFORM, LABELS, MIN_READS, TRANSFORM, label_columns
 from ..registry import Field, visualizer
 from .dectico import SETTINGS
 
+if TYPE_CHECKING:
+    from ...sequences.samples import Samples
+
 _SHARE = Float % Range(0, 1, inclusive_start=False)
+_VARIANTS = {"Dynamic DectICO": True, "Non-dynamic DectICO": False}
 
 
 @visualizer(
     "Assess a learner's stability and generality",
     "The two experiments of the DectICO paper. Stability is the spread of the cross-validated "
     "accuracy over random training sets. Generality is the spread of one classifier's F1 over "
-    "random test sets from the other samples. All sets are stratified and keep groups whole.",
-    inputs={"features": FEATURES},
+    "random test sets from the other samples. All sets are stratified and keep groups whole. "
+    "For the lasso and DectICO, the page also shows how the selected features change.",
+    inputs={
+        "features": Field(
+            FEATURES.type,
+            f"{FEATURES.help} For the learner 'samples', the feature table of `sequences`; leave "
+            "it out with reads.",
+        ),
+        "sequences": Field(
+            SAMPLES["sequences"].type,
+            "For the learner 'samples': demultiplexed reads, or the sequences of `features`.",
+        ),
+        "atlas": Field(ATLAS.type, "For the learner 'samples', as in `classify-samples`."),
+    },
     parameters={
         **LABELS,
+        "metadata": Field(LABELS["metadata"].type, f"Required. {LABELS['metadata'].help}"),
         "learner": Field(
-            Str % Choices("dectico", "lasso"),
-            "The learner to assess. Runs with the same labels and random_state use the same sets, "
-            "so two learners, or two kinds of features, can be compared.",
+            Str % Choices("dectico", "lasso", "samples"),
+            "The learner of `classify-dectico`, `classify-lasso` or `classify-samples`. Runs with "
+            "the same samples, labels and random_state use the same sets, so two learners, or two "
+            "kinds of features, can be compared.",
         ),
         "compare_dynamic": Field(
             Bool,
@@ -51,6 +76,9 @@ _SHARE = Float % Range(0, 1, inclusive_start=False)
         "cv": CV,
         "transform": TRANSFORM,
         **SETTINGS,
+        "max_features": Field(POSITIVE, "For the lasso: the most features in the model."),
+        "min_reads": Field(MIN_READS.type, f"For the learner 'samples'. {MIN_READS.help}"),
+        "max_reads": Field(POSITIVE, "For the learner 'samples', as in `classify-samples`."),
         "random_state": RANDOM_STATE,
         "n_jobs": N_JOBS,
     },
@@ -58,8 +86,9 @@ _SHARE = Float % Range(0, 1, inclusive_start=False)
 )
 def assess_stability(
     output_dir: str,
-    features: FeatureMatrix,
-    metadata: rachis.MetadataColumn,
+    features: FeatureMatrix = None,
+    # It is required, and has a default only because it follows an optional input.
+    metadata: rachis.MetadataColumn = None,
     groups: rachis.MetadataColumn = None,
     learner: str = "dectico",
     compare_dynamic: bool = False,
@@ -67,7 +96,7 @@ def assess_stability(
     train_share: float = 0.5,
     test_share: float = 0.5,
     cv: int = 5,
-    transform: str = "clr",
+    transform: str = DEFAULT_TRANSFORM,
     ladder: list[int] | None = None,
     dynamic: bool = True,
     rung_selection: str = "inner",
@@ -78,35 +107,94 @@ def assess_stability(
     keep_spellings: bool = False,
     random_state: int = 0,
     n_jobs: int = 1,
+    sequences: SequenceSource = None,
+    atlas: Atlas = None,
+    min_reads: int | None = None,
+    max_reads: int | None = None,
+    max_features: int | None = None,
 ) -> None:
-    from ...evaluation.classifier import Learner, labelled
+    from ...evaluation.classifier import FeatureLearner, labelled
     from ...evaluation.dectico import require_feasible
-    from ...evaluation.stability import Design, assess
-    from ...models.dectico.estimator import Dectico
+    from ...evaluation.samples import SampleLearner, labelled_table
+    from ...evaluation.stability import Plan, assess
+    from ...evaluation.validation import Learner
+    from ...models.dectico.estimator import DectICO
     from ...models.lasso.estimator import Lasso
     from ...reports.stability import write_stability_page
 
+    require(metadata is not None, "Pass the class of each sample as `metadata`.")
     settings = DecticoSettings(
         tuple(ladder or ()), dynamic, rung_selection, kernel, n_components, cost
     )
+    require(
+        learner == "dectico" or (settings == DecticoSettings() and not compare_dynamic),
+        f"The parameters compare_dynamic, {', '.join(SETTINGS)} belong to DectICO. "
+        "Leave them out, or set learner to 'dectico'.",
+    )
+    require(
+        learner == "lasso" or max_features is None,
+        "max_features belongs to the lasso. Leave it out, or set learner to 'lasso'.",
+    )
+    require(
+        learner == "samples" or all(x is None for x in (sequences, atlas, min_reads, max_reads)),
+        "sequences, atlas, min_reads and max_reads belong to the sample classifier. Leave them "
+        "out, or set learner to 'samples'.",
+    )
     columns = label_columns(metadata, groups, missing_samples, keep_spellings)
-    features, labels = labelled(features, columns)
     learners: dict[str, Learner]
-    if learner == "lasso":
+    if learner == "samples":
         require(
-            settings == DecticoSettings() and not compare_dynamic,
-            f"The parameters compare_dynamic, {', '.join(SETTINGS)} belong to DectICO. "
-            "Leave them out, or set learner to 'dectico'.",
+            transform == DEFAULT_TRANSFORM,
+            "The sample classifier scales the counts itself. Leave transform out.",
         )
-        learners = {"Lasso": Lasso(random_state)}
+        samples = _open_samples(sequences, features, max_reads, random_state)
+        table, design = labelled_table(samples, columns, min_reads, Settings(), n_jobs)
+        classifier = SampleLearner(table, Settings(), min_reads, max_reads, atlas, random_state)
+        learners = {"Sample classifier": classifier}
     else:
-        shape = round(train_share * len(labels.ids)), len(features.names)
-        require_feasible(shape, settings, cv, n_jobs)
-        learners = {
-            name: Dectico(replace(settings, dynamic=variant), random_state)
-            for name, variant in {"Dynamic DectICO": True, "Non-dynamic DectICO": False}.items()
-            if compare_dynamic or variant == dynamic
-        }
-    design = Design(n_repeats, train_share, test_share, cv, random_state)
-    assessment = assess(learners, features, labels, columns, design, transform, n_jobs)
-    write_stability_page(output_dir, assessment)
+        require(features is not None, f"The learner '{learner}' needs `features`.")
+        design = labelled(features, columns)
+        shape = round(train_share * len(design.ids)), len(features.names)
+        if learner == "lasso":
+            lasso = Lasso(random_state, max_features=max_features)
+            learners = {"Lasso": FeatureLearner(lasso, features, transform)}
+        else:
+            require_feasible(shape, settings, cv, n_jobs)
+            learners = {
+                name: FeatureLearner(
+                    DectICO(**vars(replace(settings, dynamic=variant)), random_state=random_state),
+                    features,
+                    transform,
+                )
+                for name, variant in _VARIANTS.items()
+                if compare_dynamic or variant == dynamic
+            }
+    plan = Plan(n_repeats, train_share, test_share, cv, random_state)
+    write_stability_page(output_dir, assess(learners, design, plan, n_jobs))
+
+
+def _open_samples(
+    sequences: SequenceSource | None,
+    features: FeatureMatrix | None,
+    max_reads: int | None,
+    random_state: int,
+) -> "Samples":
+    """The samples that `classify-samples` would get, with `features` as its table."""
+    from ..inputs import open_samples
+
+    if (
+        sequences is None
+        or (sequences.features is None) != (features is None)
+        or (features is not None and features.origin is not None)
+    ):
+        raise ValueError(
+            "The sample classifier learns from sequences. Pass a feature table as `features` and "
+            "its sequences as `sequences`, or demultiplexed reads alone as `sequences`."
+        )
+    table = None
+    if features is not None:
+        # The empty samples come back, so that they are accounted for as in that action.
+        ids, counts = [*features.ids, *features.dropped], sparse.csr_matrix(features.values)
+        counts.resize(len(ids), len(features.names))
+        table = biom.Table(counts.T, features.names, ids)
+    return open_samples(sequences, table, 1, max_reads, random_state)
