@@ -1,30 +1,44 @@
 """Fitting any learner to a matrix of features, and predicting from one."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 from sklearn.base import clone
 
+from ..models.lasso.records import LassoFit
 from ..models.matrix_classifier import MatrixClassifier
 from ..models.predictions import prediction_table
+from ..models.scope import Scope, length_limits
+from ..models.settings import Settings
 from ..models.target import Target
+from ..representations.depth import require_counts
 from ..representations.records import FeatureMatrix
 from ..representations.space import IcoSettings, Origin, Space, differences
-from ..representations.transforms import align_counts, row_totals, transform_counts
+from ..representations.transforms import (
+    COMMON_DEPTH,
+    CommonDepth,
+    align_counts,
+    row_totals,
+    transform_counts,
+)
 from ..sequences.counts import present_columns
 from ..support.errors import examples, require
 from ..support.memory import require_memory
 from ..support.threads import spans, thread_count
+from .controls import control_predictions
 from .design import Design, DesignColumns
 from .duplicates import contents
 from .records import FeatureClassifier
+from .samples import failed_libraries
 from .validation import transfer_matrix, validate
 
 # A table with less of its counts in training features than this was made in another way.
 _LEAST_SHARED = 0.05
+# A library that is just deep enough does not fail for a few counts of unknown features.
+_USABLE = 0.8
 _BLOCK_VALUES = 1 << 24
 _REMAKE = {
     Space: "Make them with `qiime kmer-embed embed-samples`, giving the training model as `model` "
@@ -34,8 +48,14 @@ _REMAKE = {
 }
 
 
-def labelled(features: FeatureMatrix, columns: DesignColumns) -> Design:
-    return columns.match(features.ids, features.dropped, contents(features.values))
+def labelled(
+    features: FeatureMatrix, columns: DesignColumns, min_reads: int | None = None
+) -> Design:
+    """The samples to learn from, which are not the failed libraries."""
+    reads, failed = features.reads, {}
+    if not np.isnan(reads).any():
+        failed = failed_libraries(features.ids, reads, min_reads, Settings())
+    return columns.match(features.ids, features.dropped | failed, contents(features.values))
 
 
 class Fitted(NamedTuple):
@@ -46,6 +66,27 @@ class Fitted(NamedTuple):
     origin: Origin
     transform: str | None
     classes: tuple[str, ...]
+    common_depth: CommonDepth | None = None
+    scope: Scope | None = None
+
+
+def model_values(fitted: Fitted | FeatureClassifier, features: FeatureMatrix) -> np.ndarray:
+    """What the model sees of these samples, with a column for each of `fitted.names`."""
+    if fitted.transform is None:
+        return features.values
+    counts = align_counts(features.values, features.names, fitted.names)
+    if fitted.common_depth:
+        return fitted.common_depth.transform(counts, features.depths)
+    return transform_counts(counts, fitted.transform)
+
+
+def _scope(training: FeatureMatrix) -> Scope:
+    depths, reads, lengths = training.depths, training.reads, training.measured("counted_length")
+    least_reads = min(Settings().least_reads(float(np.median(reads))), reads.min())
+    return Scope(
+        float(np.nan_to_num(_USABLE * least_reads * np.median(depths / reads))),
+        None if np.isnan(lengths).any() else length_limits(lengths),
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,28 +97,32 @@ class FeatureLearner:
     features: FeatureMatrix
     transform: str
 
-    def values(self, rows: np.ndarray) -> tuple[np.ndarray, tuple[str, ...]]:
-        """What the estimator sees. A table has the features of these rows, sorted by name."""
-        values, names = self.features.values[rows], self.features.names
-        if not sparse.issparse(values):
-            return values, names
-        present = tuple(sorted(names[column] for column in present_columns(values)))
-        return transform_counts(align_counts(values, names, present), self.transform), present
+    def __post_init__(self) -> None:
+        if self.features.origin is None and self.transform == COMMON_DEPTH:
+            require_counts(self.features.ids, self.features.values)
+
+    def _prepare(self, training: FeatureMatrix, classes: tuple[str, ...]) -> Fitted:
+        """All but the model. A table has the features of these samples, sorted by name."""
+        scope = _scope(training)
+        if training.origin is not None:
+            return Fitted(None, training.names, training.origin, None, classes, None, scope)
+        names = tuple(sorted(training.names[x] for x in present_columns(training.values)))
+        common_depth = None
+        if self.transform == COMMON_DEPTH:
+            depth = np.quantile(training.depths, Settings.depth_quantile, method="lower")
+            counts = align_counts(training.values, training.names, names)
+            common_depth = CommonDepth.fit(counts, float(depth), scope.least_depth)
+        return Fitted(None, names, None, self.transform, classes, common_depth, scope)
 
     def fit(self, rows: np.ndarray, target: Target, n_jobs: int) -> Fitted:
-        values, names = self.values(rows)
+        training = self.features.take(rows)
+        fitted = self._prepare(training, target.classes)
         estimator = clone(self.estimator).set_params(n_jobs=n_jobs)
-        model, origin = (
-            estimator.fit(values, target.y, target.groups, target.study).model_,
-            self.features.origin,
-        )
-        return Fitted(
-            model, names, origin, self.transform if origin is None else None, target.classes
-        )
+        estimator.fit(model_values(fitted, training), target.y, target.groups, target.study)
+        return fitted._replace(model=estimator.model_)
 
     def predict(self, model: Fitted, rows: np.ndarray) -> pd.DataFrame:
-        ids = tuple(self.features.ids[row] for row in rows)
-        return _predict(model, replace(self.features, ids=ids, values=self.features.values[rows]))
+        return _predict(model, self.features.take(rows))
 
 
 def fit_classifier(
@@ -104,19 +149,43 @@ def fit_classifier(
         return [fitted.names[column] for column in fitted.model.selected]
 
     result = validate(learner, design, cv, random_state, n_jobs, selected)
+    fitted, folds = result.model, result.summaries
+    protocol = _protocol(features)
+    counts = features.values if features.origin is None else None
     validation = replace(
-        result.validation, transfer=transfer_matrix(learner, design, cv, random_state, n_jobs)
+        result.validation,
+        controls=control_predictions(design, result.splits, protocol, counts),
+        protocol=None if protocol is None else protocol.iloc[design.rows],
+        transfer=transfer_matrix(learner, design, cv, random_state, n_jobs),
     )
-    model, names, origin, transform, _ = result.model
-    fit = None if features.fit is None else features.fit[design.rows]
-    return FeatureClassifier(model, names, origin, transform, validation, fit), result.summaries
+    model = fitted.model
+    if isinstance(model, LassoFit):
+        model = replace(
+            model, times_chosen=times_chosen(selected(fitted), folds), n_folds=len(folds)
+        )
+    classifier = FeatureClassifier(
+        model=model,
+        names=fitted.names,
+        origin=fitted.origin,
+        transform=fitted.transform,
+        validation=validation,
+        fit=None if features.fit is None else features.fit[design.rows],
+        common_depth=fitted.common_depth,
+        scope=fitted.scope,
+    )
+    return classifier, folds
 
 
-def _probabilities(model: Any, values: Any, transform: str | None) -> np.ndarray:
-    blocks = (values[rows] for rows in spans(values.shape[0], _BLOCK_VALUES // values.shape[1] + 1))
-    if sparse.issparse(values):
-        blocks = (transform_counts(block, str(transform)) for block in blocks)
-    return np.concatenate([model.probabilities(block) for block in blocks])
+def times_chosen(names: list[str], folds: list[list[str]]) -> np.ndarray:
+    chosen = Counter(name for own in folds for name in own)
+    return np.array([chosen[name] for name in names], np.int64)
+
+
+def _protocol(features: FeatureMatrix) -> pd.DataFrame | None:
+    """What is known of every sample's protocol, for the controls."""
+    measured = {"reads": features.reads, "read_length": features.measured("read_length")}
+    protocol = pd.DataFrame(measured, pd.Index(features.ids, name="sample-id")).dropna(axis=1)
+    return protocol if "reads" in protocol else None
 
 
 def require_comparable(trained_on: Origin, given: Origin) -> None:
@@ -130,17 +199,24 @@ def require_comparable(trained_on: Origin, given: Origin) -> None:
 
 
 def _predict(fitted: Fitted | FeatureClassifier, features: FeatureMatrix) -> pd.DataFrame:
-    model, classes = fitted.model, fitted.classes
-    if fitted.transform is None:
-        return prediction_table(features.ids, classes, _probabilities(model, features.values, None))
-    counts = align_counts(features.values, features.names, fitted.names)
-    used = row_totals(counts) / row_totals(features.values)
-    probabilities = _probabilities(model, counts, fitted.transform)
-    probabilities[used == 0] = np.nan
-    reasons = np.where(used == 0, "no features of the training samples", "")
-    table = prediction_table(features.ids, classes, probabilities, reasons)
-    missing = 1 - row_totals(counts > 0) / counts.shape[1]
-    return table.assign(training_features_missing=missing, counts_used=used)
+    n, usable, extra = len(features.ids), features.depths, {}
+    if fitted.transform:
+        counts = align_counts(features.values, features.names, fitted.names)
+        usable = row_totals(counts)
+        extra = {
+            "training_features_missing": 1 - row_totals(counts > 0) / counts.shape[1],
+            "counts_used": usable / features.depths,
+        }
+    reasons = np.full(n, "", object)
+    if fitted.scope:
+        reasons[:] = fitted.scope.refusals(usable, features.measured("counted_length"))
+    reasons[usable == 0] = "no features of the training samples"
+    blocks = (np.arange(n)[span] for span in spans(n, _BLOCK_VALUES // len(fitted.names) + 1))
+    probabilities = np.concatenate(
+        [fitted.model.probabilities(model_values(fitted, features.take(x))) for x in blocks]
+    )
+    probabilities[reasons != ""] = np.nan
+    return prediction_table(features.ids, fitted.classes, probabilities, reasons).assign(**extra)
 
 
 def predict(classifier: FeatureClassifier, features: FeatureMatrix) -> pd.DataFrame:
@@ -150,6 +226,8 @@ def predict(classifier: FeatureClassifier, features: FeatureMatrix) -> pd.DataFr
     that the sample lacks, and `counts_used` the fraction of its counts that lie in them.
     """
     require_comparable(classifier.origin, features.origin)
+    if classifier.common_depth:
+        require_counts(features.ids, features.values)
     table = _predict(classifier, features)
     used = table["counts_used"].max() if classifier.transform else 1
     require(

@@ -1,6 +1,5 @@
 """A validated DectICO classifier, with the evidence that its report shows."""
 
-from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -8,9 +7,10 @@ import numpy as np
 from ..models.dectico.estimator import DectICO, leave_one_out_accuracy
 from ..models.dectico.records import DecticoFit, DecticoSettings, DecticoSummary
 from ..representations.records import FeatureMatrix
+from ..representations.transforms import COMMON_DEPTH
 from ..support.memory import require_memory
 from ..support.threads import thread_count
-from .classifier import FeatureLearner, fit_classifier, labelled
+from .classifier import FeatureLearner, fit_classifier, labelled, model_values, times_chosen
 from .design import DesignColumns
 from .records import FeatureClassifier
 
@@ -39,13 +39,14 @@ def fit_dectico_classifier(
     features: FeatureMatrix,
     columns: DesignColumns,
     settings: DecticoSettings,
-    transform: str = "clr",
+    transform: str = COMMON_DEPTH,
     cv: int = 5,
     random_state: int = 0,
     n_jobs: int = 1,
+    min_reads: int | None = None,
 ) -> FeatureClassifier:
     """Validate DectICO, fit it to all samples, and add the paper's leave-one-out scores."""
-    design = labelled(features, columns)
+    design = labelled(features, columns, min_reads)
     require_feasible((len(design.ids), len(features.names)), settings, cv, n_jobs)
     learner = FeatureLearner(
         DectICO(**vars(settings), random_state=random_state), features, transform
@@ -53,16 +54,15 @@ def fit_dectico_classifier(
     classifier, folds = fit_classifier(learner, design, cv, random_state, n_jobs)
     model, target = classifier.model, design.target
     assert isinstance(model, DecticoFit)
-    chosen = Counter(name for names in folds for name in names)
     fold_sizes = tuple(map(len, folds))
-    values = learner.values(design.rows)[0]
+    values = model_values(classifier, features.take(design.rows))
     members = np.eye(model.n_classes, dtype=np.float32)[target.y]
     class_means = (members / members.sum(axis=0)).T @ values
     top = slice(PROFILED_FEATURES)
     summary = DecticoSummary(
         leave_one_out=leave_one_out_accuracy(values, target.y, settings, n_jobs, target.study),
         fold_sizes=fold_sizes,
-        times_chosen=np.array([chosen[classifier.names[column]] for column in model.selected]),
+        times_chosen=times_chosen([classifier.names[x] for x in model.selected], folds),
         highest_in=class_means[:, model.selected].argmax(axis=0),
         profiles=(values[:, model.selected[top]] - model.svm.means[top]) * model.svm.factors[top],
     )

@@ -8,8 +8,9 @@ import pandas as pd
 from ..models.dectico.records import DecticoFit
 from ..models.lasso.records import LassoFit
 from ..models.sample_model import SampleModel
+from ..models.scope import Scope
 from ..representations.space import Origin
-from ..representations.transforms import TRANSFORMS
+from ..representations.transforms import COMMON_DEPTH, TRANSFORMS, CommonDepth
 from ..support.errors import require
 from .results import Validation
 
@@ -21,6 +22,10 @@ class FeatureClassifier:
     `names` are the model's columns. `origin` is the space or the ICO settings of the training
     features; a table of counts has none, and has a `transform` instead. `fit` is each training
     sample's fit to the k-mer model, where there is one.
+
+    `common_depth` is what the transform of that name learned, and `scope` says which samples get a
+    prediction; version 1 has neither. `annotations` has the `taxon` or the `sequence` of selected
+    features, by name.
     """
 
     model: LassoFit | DecticoFit
@@ -29,6 +34,9 @@ class FeatureClassifier:
     transform: str | None
     validation: Validation
     fit: np.ndarray | None = None
+    common_depth: CommonDepth | None = None
+    scope: Scope | None = None
+    annotations: pd.DataFrame | None = None
 
     def __post_init__(self) -> None:
         require(
@@ -42,6 +50,11 @@ class FeatureClassifier:
         require(
             self.transform in (TRANSFORMS if self.origin is None else (None,)),
             "A table of counts needs a known transform, and other features have none.",
+        )
+        learned = self.common_depth.shortfalls.shape[1] if self.common_depth else None
+        require(
+            learned == (len(self.names) if self.transform == COMMON_DEPTH else None),
+            "The common depth must go with its transform, and have the model's features.",
         )
 
     @property

@@ -79,9 +79,10 @@ MIN_READS = Field(
 DEFAULT_TRANSFORM = COMMON_DEPTH
 TRANSFORM = Field(
     Str % Choices(TRANSFORMS),
-    "How a table of counts is scaled; other features are used as they are. 'clr', the centred "
-    "log-ratio, usually classifies best. Choose 'relative' (frequencies) or 'min-max' (each "
-    "sample's frequencies stretched from 0 to 1) for the papers' k-mer baselines.",
+    "How a table of counts is scaled; other features are used as they are. 'common-depth' takes "
+    "logarithms of the counts that each sample would have at one depth, so that depth cannot be "
+    "learned. 'clr' (centred log-ratios), 'relative' (frequencies) and 'min-max' (each sample's "
+    "frequencies stretched from 0 to 1) follow the papers, and let depth through.",
 )
 COHORT = {
     "positive_class": Field(Str, "The class to call at the threshold of `specificity`."),

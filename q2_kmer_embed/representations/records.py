@@ -1,9 +1,10 @@
 """Feature vectors with their ids: embeddings, ICO features, and the matrix that learners take."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import compress
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from ..sequences.counts import checked_counts
@@ -18,6 +19,8 @@ class FeatureMatrix:
 
     `values` is sparse (CSR) for a table of counts, whose `origin` is None. `fit` is each row's
     fit to the model, where there is one, and `dropped` says why an input id has no row.
+    `protocol` has, by id and as far as they are known, the `reads` behind each row, their mean
+    `read_length`, and the mean `counted_length` of the parts that were counted.
     """
 
     ids: tuple[str, ...]
@@ -26,6 +29,29 @@ class FeatureMatrix:
     origin: Origin = None
     fit: np.ndarray | None = None
     dropped: dict[str, str] = field(default_factory=dict)
+    protocol: pd.DataFrame | None = None
+
+    def take(self, rows: np.ndarray) -> "FeatureMatrix":
+        ids, fit = tuple(self.ids[row] for row in rows), self.fit
+        return replace(
+            self, ids=ids, values=self.values[rows], fit=None if fit is None else fit[rows]
+        )
+
+    def measured(self, column: str) -> np.ndarray:
+        """A column of `protocol` for each row, with NaN where it is not known."""
+        known = pd.DataFrame() if self.protocol is None else self.protocol
+        return known.reindex(list(self.ids), columns=[column])[column].to_numpy(float)
+
+    @property
+    def reads(self) -> np.ndarray:
+        """A table that says nothing else counts reads."""
+        reads = self.measured("reads")
+        return reads if self.origin else np.where(np.isnan(reads), self.depths, reads)
+
+    @property
+    def depths(self) -> np.ndarray:
+        """A table's totals, be they reads or k-mers; for other features, the reads."""
+        return self.reads if self.origin else self.values.sum(axis=1, dtype=float)
 
 
 def count_matrix(

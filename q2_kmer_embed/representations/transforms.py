@@ -1,10 +1,11 @@
 """From a sparse table of counts to the dense values that learners take.
 
 Each transform works on one sample at a time, over the training features. Which features those
-are is all that is learned, and it is learned within each fold.
+are, and the common depth, are learned within each fold and without the labels.
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,9 @@ from ..support.errors import require
 COMMON_DEPTH = "common-depth"
 PAPER_TRANSFORMS = ("clr", "relative", "min-max")
 TRANSFORMS = (COMMON_DEPTH, *PAPER_TRANSFORMS)
+
+# The effect of a lower depth is measured on this many samples, at depths this factor apart.
+_THINNED_SAMPLES, _DEPTH_STEP = 100, 2.0
 
 
 def row_totals(counts: sparse.csr_array) -> np.ndarray:
@@ -27,7 +31,7 @@ def transform_counts(counts: sparse.csr_array, transform: str) -> np.ndarray:
     `clr` is `log(x + 1)` minus its mean in the sample, `relative` is the share of the sample's
     total, and `min-max` stretches each sample's shares to run from 0 to 1.
     """
-    require(transform in TRANSFORMS, f"Unknown transform: {transform}.")
+    require(transform in PAPER_TRANSFORMS, f"Unknown transform: {transform}.")
     counts = counts.astype(float)
     low, span = np.zeros(counts.shape[0]), np.ones(counts.shape[0])
     if transform == "clr":
@@ -43,6 +47,62 @@ def transform_counts(counts: sparse.csr_array, transform: str) -> np.ndarray:
     values = counts.astype(np.float32).toarray()
     values -= (low / span).astype(np.float32)[:, None]
     return values
+
+
+def logs_at_depth(counts: sparse.csr_array, totals: np.ndarray, depth: float) -> sparse.csr_array:
+    """The expectation of `log(1 + count)`, once each sample's `totals` are thinned to `depth`."""
+    from .depth import expected_logs, thinning_rates
+
+    return expected_logs(counts, thinning_rates(totals, depth))
+
+
+@dataclass(frozen=True, eq=False)
+class CommonDepth:
+    """The default transform: `logs_at_depth` at the last of the ascending `depths`.
+
+    A shallower sample lacks rare features, so it gets back the `shortfalls` (depths by features)
+    that training samples showed on average when they were thinned as far.
+    """
+
+    depths: np.ndarray
+    shortfalls: np.ndarray
+
+    def __post_init__(self) -> None:
+        require(
+            self.shortfalls.ndim == 2
+            and self.depths.shape == (len(self.shortfalls),)
+            and np.all(np.diff(self.depths, prepend=0) > 0)
+            and np.isfinite(self.shortfalls).all(),
+            "The depths must ascend, and each needs a finite shortfall for each feature.",
+        )
+
+    @property
+    def depth(self) -> float:
+        return float(self.depths[-1])
+
+    @classmethod
+    def fit(cls, counts: sparse.csr_array, depth: float, least: float) -> "CommonDepth":
+        """For samples of `least` counts or more; some of these samples must reach `depth`."""
+        totals = row_totals(counts)
+        steps = np.ceil(np.log(max(1, depth / max(1, least))) / np.log(_DEPTH_STEP))
+        depths = depth / _DEPTH_STEP ** np.arange(steps, -1, -1)
+        deep = np.flatnonzero(totals >= depth)
+        rows = deep[:: -(-deep.size // _THINNED_SAMPLES)]
+        means = np.array([logs_at_depth(counts[rows], totals[rows], x).mean(0) for x in depths])
+        return cls(depths, (means[-1] - means).astype(np.float32))
+
+    def corrections(self, totals: np.ndarray) -> np.ndarray:
+        """Samples by features; zero for a sample that reaches the common depth."""
+        logs, knots = np.log(np.maximum(totals, 1e-300)), np.log(self.depths)
+        weights = np.column_stack([np.interp(logs, knots, x) for x in np.eye(knots.size)])
+        return weights.astype(np.float32) @ self.shortfalls
+
+    def transform(self, counts: sparse.csr_array, totals: np.ndarray) -> np.ndarray:
+        """`counts` has the training features, and `totals` has all of each sample's counts."""
+        values = logs_at_depth(counts, totals, self.depth).toarray()
+        shallow = totals < self.depth
+        values[shallow] += self.corrections(totals[shallow])
+        return values
 
 
 def align_counts(

@@ -11,9 +11,11 @@ from ...representations.records import FeatureMatrix
 from ..fields import FEATURES, N_JOBS, POSITIVE, RANDOM_STATE
 from ..labels import (
     CV,
+    DEFAULT_TRANSFORM,
     DESIGN,
     FEATURE_CLASSIFIER_OUTPUTS,
     LABELS,
+    MIN_READS,
     REPORT,
     TRANSFORM,
     fit_and_report,
@@ -58,6 +60,7 @@ SETTINGS = {
 _PARAMETERS = {
     **LABELS,
     **DESIGN,
+    "min_reads": MIN_READS,
     "cv": CV,
     "transform": TRANSFORM,
     **SETTINGS,
@@ -81,7 +84,7 @@ def fit_dectico(
     metadata: rachis.MetadataColumn,
     groups: rachis.MetadataColumn = None,
     cv: int = 5,
-    transform: str = "clr",
+    transform: str = DEFAULT_TRANSFORM,
     ladder: list[int] | None = None,
     dynamic: bool = True,
     rung_selection: str = "inner",
@@ -95,6 +98,7 @@ def fit_dectico(
     study: rachis.MetadataColumn = None,
     covariates: rachis.Metadata = None,
     covariate_columns: list[str] | None = None,
+    min_reads: int | None = None,
 ) -> tuple[FeatureClassifier, pd.DataFrame]:
     from ...evaluation.dectico import fit_dectico_classifier
 
@@ -105,7 +109,7 @@ def fit_dectico(
         metadata, groups, missing_samples, keep_spellings, study, covariates, covariate_columns
     )
     fitted = fit_dectico_classifier(
-        features, columns, settings, transform, cv, random_state, n_jobs
+        features, columns, settings, transform, cv, random_state, n_jobs, min_reads
     )
     return fitted, fitted.validation.predictions
 
@@ -124,7 +128,7 @@ def classify_dectico(
     metadata: rachis.MetadataColumn,
     groups: rachis.MetadataColumn = None,
     cv: int = 5,
-    transform: str = "clr",
+    transform: str = DEFAULT_TRANSFORM,
     ladder: list[int] | None = None,
     dynamic: bool = True,
     rung_selection: str = "inner",
@@ -138,6 +142,7 @@ def classify_dectico(
     study: rachis.MetadataColumn = None,
     covariates: rachis.Metadata = None,
     covariate_columns: list[str] | None = None,
+    min_reads: int | None = None,
 ) -> tuple[rachis.Artifact, rachis.Artifact, rachis.Visualization]:
     return fit_and_report(
         ctx,
@@ -160,4 +165,5 @@ def classify_dectico(
         study=study,
         covariates=covariates,
         covariate_columns=covariate_columns,
+        min_reads=min_reads,
     )

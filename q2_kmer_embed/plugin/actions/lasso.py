@@ -9,9 +9,11 @@ from ...representations.records import FeatureMatrix
 from ..fields import FEATURES, N_JOBS, POSITIVE, RANDOM_STATE
 from ..labels import (
     CV,
+    DEFAULT_TRANSFORM,
     DESIGN,
     FEATURE_CLASSIFIER_OUTPUTS,
     LABELS,
+    MIN_READS,
     REPORT,
     TRANSFORM,
     fit_and_report,
@@ -25,6 +27,7 @@ _PARAMETERS = {
     "max_features": Field(
         POSITIVE, "The most features in the model, for a panel that a targeted assay could measure."
     ),
+    "min_reads": MIN_READS,
     "cv": CV,
     "transform": TRANSFORM,
     "random_state": RANDOM_STATE,
@@ -46,7 +49,7 @@ def fit_lasso(
     metadata: rachis.MetadataColumn,
     groups: rachis.MetadataColumn = None,
     cv: int = 5,
-    transform: str = "clr",
+    transform: str = DEFAULT_TRANSFORM,
     missing_samples: str = "error",
     keep_spellings: bool = False,
     random_state: int = 0,
@@ -55,6 +58,7 @@ def fit_lasso(
     covariates: rachis.Metadata = None,
     covariate_columns: list[str] | None = None,
     max_features: int | None = None,
+    min_reads: int | None = None,
 ) -> tuple[FeatureClassifier, pd.DataFrame]:
     from ...evaluation.classifier import FeatureLearner, fit_classifier, labelled
     from ...models.lasso.estimator import Lasso
@@ -65,7 +69,8 @@ def fit_lasso(
     learner = FeatureLearner(
         Lasso(max_features=max_features, random_state=random_state), features, transform
     )
-    fitted, _ = fit_classifier(learner, labelled(features, columns), cv, random_state, n_jobs)
+    design = labelled(features, columns, min_reads)
+    fitted, _ = fit_classifier(learner, design, cv, random_state, n_jobs)
     return fitted, fitted.validation.predictions
 
 
@@ -83,7 +88,7 @@ def classify_lasso(
     metadata: rachis.MetadataColumn,
     groups: rachis.MetadataColumn = None,
     cv: int = 5,
-    transform: str = "clr",
+    transform: str = DEFAULT_TRANSFORM,
     missing_samples: str = "error",
     keep_spellings: bool = False,
     random_state: int = 0,
@@ -92,6 +97,7 @@ def classify_lasso(
     covariates: rachis.Metadata = None,
     covariate_columns: list[str] | None = None,
     max_features: int | None = None,
+    min_reads: int | None = None,
 ) -> tuple[rachis.Artifact, rachis.Artifact, rachis.Visualization]:
     return fit_and_report(
         ctx,
@@ -108,5 +114,6 @@ def classify_lasso(
         study=study,
         covariates=covariates,
         covariate_columns=covariate_columns,
+        min_reads=min_reads,
         max_features=max_features,
     )

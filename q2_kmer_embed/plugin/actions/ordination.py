@@ -12,10 +12,10 @@ from ...ordination.distances import METRICS, pairwise_distances
 from ...ordination.feature_points import feature_points
 from ...ordination.points import Points
 from ...representations.records import FeatureMatrix
+from ...representations.transforms import PAPER_TRANSFORMS
 from ...support.errors import examples, require
 from ...support.progress import progress
 from ..fields import N_JOBS, RANDOM_STATE
-from ..labels import TRANSFORM
 from ..registry import Field, method
 from ..types import SAMPLE_FEATURES, KmerEmbedding
 
@@ -25,7 +25,7 @@ ANY_FEATURES = Field(
     "or pseudo-OTUs.",
 )
 SCALING = Field(
-    TRANSFORM.type,
+    Str % Choices(PAPER_TRANSFORMS),
     "How a table of counts is scaled; other features are used as they are. `clr`, the centred "
     "log-ratio, lets rare features show. Choose `relative` for the paper's k-mer frequencies, or "
     "`min-max` to stretch each sample's frequencies from 0 to 1.",
