@@ -25,7 +25,7 @@ def _logs(totals: np.ndarray, reads: np.ndarray) -> np.ndarray:
 
 
 def _usual(logs: np.ndarray, strata: np.ndarray) -> np.ndarray:
-    by_class = (np.sort(logs[strata == name].T) for name in np.unique(strata))
+    by_class = (np.sort(np.ascontiguousarray(logs[strata == name].T)) for name in np.unique(strata))
     return np.max([x[:, int(np.ceil(_USUAL * (x.shape[1] - 1)))] for x in by_class], axis=0)
 
 

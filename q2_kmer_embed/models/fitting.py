@@ -104,9 +104,7 @@ def fit_linear(
     penalty = settings.class_penalty if target.classes else settings.number_penalty
     if travelling or target.study is not None:
         penalty = settings.study_penalty
-    ridge = fit_ridge(
-        blocks, target, penalty, settings.scaling_power, settings.group_correlation, random_state
-    )
+    ridge = fit_ridge(blocks, target, penalty, settings, random_state)
 
     scored = np.isfinite(ridge.held_out[:, 0]) & (scoring_weights(target.strata, target.study) > 0)
     held_out, y = ridge.held_out[scored], target.y[scored]

@@ -39,6 +39,26 @@ def to_log_odds(held_out: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.nda
     return calibration.slope * matrix, calibration.slope * offsets + calibration.offsets
 
 
+def _running_median(scores: np.ndarray, y: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    """At these quantiles of the scores. It follows any curve, and is noisy in a small study."""
+    n, ranks = y.size, scores.argsort().argsort()
+    bandwidth = max(np.sqrt(n / 2), n / _KNOTS)
+    closeness = np.exp(-0.5 * ((ranks - (n - 1) * levels[:, None]) / bandwidth) ** 2)
+    medians = [np.quantile(y, 0.5, weights=near, method="inverted_cdf") for near in closeness]
+    # Sorting would make a trend of noise, where the mean of these two envelopes stays level.
+    return (np.maximum.accumulate(medians) + np.minimum.accumulate(medians[::-1])[::-1]) / 2
+
+
+def _copula_median(scores: np.ndarray, y: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    """The same if the normal scores of both are bivariate normal, which takes one parameter."""
+    from scipy.stats import norm, rankdata
+
+    n = y.size
+    ours, theirs = (norm.ppf((rankdata(x) - 0.5) / n) for x in (scores, y))
+    correlation = max(0, ours @ theirs) / (np.linalg.norm(ours) * np.linalg.norm(theirs) or 1)
+    return np.quantile(y, norm.cdf(correlation * norm.ppf((levels * (n - 1) + 0.5) / n)))
+
+
 @dataclass(frozen=True, eq=False)
 class Link:
     """A rising curve through the knots (`scores`, `numbers`), level beyond them.
@@ -61,17 +81,13 @@ class Link:
 
     @classmethod
     def fit(cls, held_out: np.ndarray, y: np.ndarray, groups: np.ndarray) -> "Link":
-        """The running median of the truth along the scores, which suits a target that saturates.
+        """Estimate the median of the truth at each score, which suits a skewed or bounded target.
 
         Each group counts once in the interval, whose level allows for their finite number.
         """
-        n, ranks = y.size, held_out.argsort().argsort()
-        knots, bandwidth = np.linspace(0, n - 1, _KNOTS), max(np.sqrt(n / 2), n / _KNOTS)
-        closeness = np.exp(-0.5 * ((ranks - knots[:, None]) / bandwidth) ** 2)
-        medians = [np.quantile(y, 0.5, weights=near, method="inverted_cdf") for near in closeness]
-        scores = np.quantile(held_out, knots / max(1, n - 1))
-        # Sorting would make a trend of noise, where the mean of these two envelopes stays level.
-        numbers = (np.maximum.accumulate(medians) + np.minimum.accumulate(medians[::-1])[::-1]) / 2
+        levels = np.linspace(0, 1, _KNOTS)
+        scores = np.quantile(held_out, levels)
+        numbers = (_running_median(held_out, y, levels) + _copula_median(held_out, y, levels)) / 2
         residuals, groups = y - np.interp(held_out, scores, numbers), numbered(groups)
         tail = max(0.0, (1 - COVERAGE) / 2 - 0.5 / (groups.max() + 1))
         weights = 1 / np.bincount(groups)[groups]

@@ -100,16 +100,15 @@ class Predictor:
         """The stretch that each sample is predicted on, or None for whole genes."""
         model, whole = self.model, self._protocol.stretch
         least, batch = max(model.least_reads, 1e-9), table.sequences.batch
-        parts = [
-            covered_part(whole, x, model.settings.margin)
-            for x in coverage(table.counts, located, length)
-        ]
+        covered = coverage(table.counts, located, length)
+        complete = np.all([covered[:, start:stop].all(axis=1) for start, stop in whole], axis=0)
+        parts = [whole] * len(table)
+        for row in np.flatnonzero(~complete):
+            parts[row] = covered_part(whole, covered[row], model.settings.margin)
         off_map = (table.counts @ located.placed < least) | [
             too_short(x, bases_in(whole)) for x in parts
         ]
-        stretches: list[Stretch | None] = [
-            whole if off else x for x, off in zip(parts, off_map, strict=True)
-        ]
+        stretches: list[Stretch | None] = [part or whole for part in parts]
         rows = np.flatnonzero(off_map & (table.counts.sum(axis=1) >= least))
         if rows.size:
             rows = rows[table.counts[rows] @ has_kmers(batch) >= least]

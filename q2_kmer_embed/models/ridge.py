@@ -12,8 +12,9 @@ import numpy as np
 from scipy import linalg, sparse
 
 from ..representations.counted import Matrix
-from ..support.threads import checkpoint, spans
+from ..support.threads import checkpoint
 from .folds import Split
+from .settings import Settings
 from .target import Target
 from .weights import numbered, offset_matrix
 
@@ -39,12 +40,14 @@ class RidgeFit(NamedTuple):
 
 
 def _scales(block: Matrix, weights: np.ndarray, power: float) -> np.ndarray:
-    """Factors for the features, after which the block's variances add up to 1."""
-    variances = -((weights @ block) ** 2)
-    for span in spans(block.shape[0], 1024):
-        variances += weights[span] @ block[span].astype(float) ** 2
+    """Factors after which the features' variances add up to 1; a dense block is centred already."""
+    weights = weights.astype(np.float32)
+    if isinstance(block, np.ndarray):
+        variances = np.einsum("i,ij,ij->j", weights, block, block)
+    else:
+        variances = weights @ block.astype(float) ** 2 - (weights @ block.astype(float)) ** 2
     # Single precision cannot tell a smaller variance from none.
-    deviations = np.sqrt(np.where(variances > 1e-12, variances, 0))
+    deviations = np.sqrt(np.where(variances > 1e-11, variances, 0))
     if not deviations.any():
         return deviations.astype(np.float32)
     scales = (deviations > 0) / (deviations + 0.01 * deviations.mean()) ** power
@@ -54,9 +57,7 @@ def _scales(block: Matrix, weights: np.ndarray, power: float) -> np.ndarray:
 class _System:
     """The scaled features `Z`, centred by study and weighted without being copied again."""
 
-    def __init__(
-        self, blocks: Sequence[Matrix], target: Target, power: float, correlation: float
-    ) -> None:
+    def __init__(self, blocks: Sequence[Matrix], target: Target, settings: Settings) -> None:
         weights, n = target.weights, len(target)
         self.roots = np.sqrt(n * weights, dtype=np.float32)[:, None]
         self.study = np.zeros(n, int) if target.study is None else numbered(target.study)
@@ -65,18 +66,25 @@ class _System:
         self.means = (self.offsets + self.mean).astype(np.float32)
         groups = numbered(target.groups)
         self.members = sparse.csr_array((np.ones(n, np.float32), (groups, np.arange(n))))
-        self.correlation = np.float32(correlation)
+        self.correlation = np.float32(settings.group_correlation)
 
-        self.scales = [_scales(block, weights, power) for block in blocks]
-        self.parts: list[Matrix] = []
-        for block, scales in zip(blocks, self.scales, strict=True):
-            if isinstance(block, np.ndarray):
-                part = block - (weights @ block).astype(np.float32)
-                part *= scales
-                self.parts.append(part)
+        self.parts: list[Matrix] = [
+            x - weights.astype(np.float32) @ x
+            if isinstance(x, np.ndarray)
+            else x.astype(np.float32)
+            for x in blocks
+        ]
+        scales = [_scales(part, weights, settings.scaling_power) for part in self.parts]
+        variances = np.array([1, settings.sequence_weight][: len(blocks)]) * [
+            x.any() for x in scales
+        ]
+        factors = np.sqrt(variances / (variances.sum() or 1), dtype=np.float32)
+        self.scales = [x * factor for x, factor in zip(scales, factors, strict=True)]
+        for part, own in zip(self.parts, self.scales, strict=True):
+            if isinstance(part, np.ndarray):
+                part *= own
             else:
-                self.parts.append((block @ sparse.diags_array(scales)).astype(np.float32))
-        self.size = max(1, sum(scales.any() for scales in self.scales))
+                part.data *= own[part.indices]
 
     def centred(self, values: np.ndarray) -> np.ndarray:
         return (values - (self.means @ values)[self.study]) * self.roots
@@ -85,7 +93,7 @@ class _System:
         """The coefficients of the scaled features, for these dual coefficients."""
         weighted = duals * self.roots
         by_study = np.eye(len(self.means), dtype=np.float32)[self.study].T @ weighted
-        weighted = (weighted - self.means.T @ by_study) / np.float32(self.size)
+        weighted = weighted - self.means.T @ by_study
         return [(weighted.T @ part).T for part in self.parts]
 
     def products(self, duals: np.ndarray) -> np.ndarray:
@@ -109,8 +117,12 @@ class _System:
                 rare, part = part[:, ~common], part[:, common].toarray()
                 gram += (rare @ rare.T).toarray()
             gram += part @ part.T
-        gram = self.centred(self.centred(gram / np.float32(self.size)).T)
-        gram += self.roots * self.roots.T
+        # Centring rows and columns, and the constant, are one symmetric update of low rank.
+        members, means = np.eye(len(self.means), dtype=np.float32)[self.study], self.means @ gram
+        half = means - (means @ self.means.T + 1) @ members.T / 2
+        gram -= np.hstack([members, half.T]) @ np.vstack([half, members.T])
+        gram *= self.roots
+        gram *= self.roots.T
         same_group = (self.members.T @ self.members).tocoo()
         gram[same_group.row, same_group.col] += penalty * self.correlation
         gram[np.diag_indices(n)] += penalty * (1 - self.correlation)
@@ -168,12 +180,11 @@ def fit_ridge(
     blocks: Sequence[Matrix],
     target: Target,
     penalty: float,
-    power: float,
-    correlation: float,
+    settings: Settings,
     random_state: int,
 ) -> RidgeFit:
-    """Least squares on the class indicators or on the number; each block counts the same."""
-    system = _System(blocks, target, power, correlation)
+    """Least squares on the class indicators or on the number; the k-mers are the first block."""
+    system = _System(blocks, target, settings)
     truth = np.eye(len(target.classes))[target.y] if target.classes else target.y[:, None]
     level = system.mean @ truth if not target.classes else target.weights @ truth
     # A class means the same in every study, where a number may have an offset of its own.

@@ -26,11 +26,13 @@ class Settings:
     # This bounds the model's size for raw reads; a denoised table seldom has more that recur.
     most_sequences: int = 16_384
 
+    # The sequences together have this many times the variance of the k-mers together.
+    sequence_weight: float = 2.0
     # Features are divided by this power of their standard deviation: rare ones count, but less.
     scaling_power: float = 0.5
     # The ridge penalty, in units of a sample's mean squared length. A number carries more
     # information than a class, and fine distinctions seldom survive another laboratory.
-    class_penalty: float = 2.0
+    class_penalty: float = 2.5
     number_penalty: float = 1.0
     study_penalty: float = 10.0
     # The correlation of the errors of one group's samples, so that a subject is not learned twice.

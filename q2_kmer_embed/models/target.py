@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..support.errors import require
 from .folds import Split, inner_folds
 from .weights import numbered, sample_weights
 
@@ -19,6 +20,16 @@ class Target:
     classes: tuple[str, ...]
     groups: np.ndarray
     study: np.ndarray | None = None
+
+    def __post_init__(self) -> None:
+        require(
+            self.y.shape == self.groups.shape == (self.y.size,)
+            and (self.study is None or self.study.shape == self.y.shape)
+            and (
+                np.isin(self.y, range(len(self.classes))) if self.classes else np.isfinite(self.y)
+            ).all(),
+            "Each sample must have one class or number, and one group.",
+        )
 
     def __len__(self) -> int:
         return self.y.size

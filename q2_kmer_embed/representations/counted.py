@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from ..sequences.batch import SequenceBatch, reverse_complement
+from ..sequences.batch import SequenceBatch
 
 type Matrix = np.ndarray | sparse.csr_array
 
@@ -41,11 +41,11 @@ class Profiles:
         return found if self.placement is None else found @ self.placement
 
     @cached_property
-    def digests(self) -> list[str]:
-        """A name for each sequence of `batch`: the MD5 of its alphabetically first strand."""
-        from ..sequences.dereplicate import sequence_id
+    def digests(self) -> np.ndarray:
+        """A name for each sequence of `batch`."""
+        from ..sequences.digests import digests
 
-        return [sequence_id(min(text, reverse_complement(text))) for text in self.batch.texts()]
+        return digests(self.batch)
 
 
 class Counted(ABC):

@@ -13,11 +13,12 @@ from ..atlas.packaged import packaged_atlas
 from ..atlas.records import Atlas
 from ..sequences.batch import SequenceBatch
 from ..sequences.counts import present_columns
+from ..skipgram.packaged import packaged_model
 from ..support.errors import examples, require
 from .counted import Profiles
 from .gene_map import ANCHOR, GeneMap, Located, Stretch
 from .stats import safe_divide
-from .stretch import ODD_SAMPLES, bases_in, coverage, shared_stretch, without_tags
+from .stretch import ODD_SAMPLES, SHORTEST_SPAN, bases_in, coverage, shared_stretch, without_tags
 
 if TYPE_CHECKING:
     from ..sequences.samples import TableSamples
@@ -29,6 +30,8 @@ _OFF_THE_MAP = 0.05
 # This many of the most abundant sequences tell whether an atlas is of their marker.
 _PROBED_SEQUENCES = 200
 _LENGTH_SLACK = 0.05
+# A read is usable if this many of its bases, or half of a span, lie in the stretch.
+_USABLE_BASES = 60
 
 
 def too_short(stretch: Stretch, whole: float) -> bool:
@@ -46,8 +49,17 @@ def atlas_reads(counts: sparse.csr_array, batch: SequenceBatch, atlas: Atlas | N
 
 def on_atlas(counts: sparse.csr_array, batch: SequenceBatch, atlas: Atlas | None) -> bool:
     """Whether most of these reads are of the atlas's marker."""
+    from .lookup import FITTING, ModelLookup
+
     probed = np.argsort(-counts.sum(axis=0), kind="stable")[:_PROBED_SEQUENCES]
     counts = counts[:, probed]
+    # The packaged model tells other markers from 16S rRNA in far less time than the atlas loads.
+    if (
+        atlas is None
+        and ModelLookup(packaged_model()).rows(batch.take(probed)).measures[:, FITTING].mean()
+        < 0.25
+    ):
+        return False
     return bool(2 * atlas_reads(counts, batch.take(probed), atlas).sum() > counts.sum())
 
 
@@ -107,8 +119,9 @@ class Protocol:
         stretch = shared_stretch(covered, located, prevalence, margin)
         if not too_short(stretch, np.median(covered.sum(axis=1))):
             return cls(gene_map, without_tags(stretch, counts, batch, gene_map)), located
-        if 2 * covered.all(axis=0).sum() > np.median(covered.sum(axis=1)):
-            # The reads agree, and are merely too short to spare a margin.
+        typical = np.median(covered.sum(axis=1))
+        if typical < SHORTEST_SPAN or 2 * covered.all(axis=0).sum() > typical:
+            # These are shotgun reads of small genomes, or too short to spare a margin.
             return cls(read_lengths=usual_lengths(read_lengths(table))), None
         first = np.flatnonzero(mapped)[(covered & covered[0]).sum(axis=1).argsort()[[-1, 0]]]
         require(
@@ -136,7 +149,9 @@ class Protocol:
             )
         elif self.gene_map and self.stretch:
             batch = (located or self.gene_map.locate(batch)).cut(self.stretch)
-            usable = batch.lengths >= min(stop - start for start, stop in self.stretch) // 4
+            usable = batch.lengths >= min(
+                _USABLE_BASES, *((stop - start) // 2 for start, stop in self.stretch)
+            )
             batch = replace(batch, ends=np.where(usable, batch.ends, batch.starts))
         else:
             usable = has_kmers(batch)

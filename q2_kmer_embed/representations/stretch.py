@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ..sequences.batch import SequenceBatch, reverse_complement
+from ..sequences.batch import SequenceBatch
 from .gene_map import GeneMap, Located, Stretch
 
 # A sample covers a position if this fraction of its placed reads do; a mate is half of them.
@@ -104,17 +104,16 @@ def without_tags(
 
     Such an end shows by how many more samples have the same sequences once it is cut off.
     """
+    from ..sequences.digests import digests
+
     chosen = np.argsort(-counts.sum(axis=0), kind="stable")[:_TAG_SEQUENCES]
-    present, located = (counts[:, chosen] > 0).astype(float), gene_map.locate(batch.take(chosen))
+    counts, located = counts[:, chosen], gene_map.locate(batch.take(chosen))
 
     def sharing(insets: np.ndarray) -> float:
-        texts = [
-            min(x, reverse_complement(x)) for x in located.cut(_inset(stretch, insets)).texts()
-        ]
-        rows = np.flatnonzero([len(text) for text in texts])
-        same = pd.factorize(np.array(texts, object)[rows])[0]
-        merging = sparse.csr_array((np.ones(rows.size), (rows, same)), (len(texts),) * 2)
-        samples_with = (present @ merging).count_nonzero(axis=0)
+        cut = located.cut(_inset(stretch, insets))
+        same, rows = pd.factorize(digests(cut))[0], np.arange(len(cut) + 1)
+        merging = sparse.csr_array(((cut.lengths > 0).astype(float), same, rows))
+        samples_with = np.bincount((counts @ merging).indices)
         return float(samples_with @ (samples_with - 1.0))
 
     insets = np.repeat([min(_TAG_BASES, (stop - start) // 4) for start, stop in stretch], 2)

@@ -14,18 +14,20 @@ class Sequences(Counted):
     """`ids` are digests of the bases (see `Profiles`), so any two studies can share them."""
 
     ids: tuple[str, ...]
-    logs: int = 2
+    logs: int = 1
     normalised: bool = True
 
     @classmethod
     def fit(cls, profiles: Profiles, most: int) -> "Sequences":
         """The most prevalent of the sequences that two samples have."""
-        columns, digests = pd.factorize(np.array(profiles.digests, object), sort=True)
+        columns, digests = pd.factorize(profiles.digests)
         used = (profiles.batch.lengths > 0).astype(float)
         merging = sparse.csr_array((used, columns, np.arange(used.size + 1)))
-        samples_with = (profiles.counts @ merging).count_nonzero(axis=0)
-        ranked = np.argsort(-samples_with, kind="stable")[:most]
-        return cls(tuple(digests[np.sort(ranked[samples_with[ranked] > 1])]))
+        samples_with = np.bincount((profiles.counts @ merging).indices, minlength=digests.size)
+        recurring = np.flatnonzero(samples_with > 1)
+        names = digests[recurring].astype("S32")
+        chosen = np.lexsort((names, -samples_with[recurring]))[:most]
+        return cls(tuple(digests[recurring[chosen]]))
 
     def __len__(self) -> int:
         return len(self.ids)
