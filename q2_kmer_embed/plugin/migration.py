@@ -41,7 +41,7 @@ def _representation(old: Stored, kmer_model: Stored | None) -> Stored:
                 "Kmers", {"k": old["k"], "codes": old["codes"], "logs": _LOGS[old["k"]]} | plain
             )
         case "Sequences":
-            return Stored("Sequences", old.fields | plain)
+            return Stored("Sequences", old.fields | plain | {"logs": 2})
         case "PseudoOtus":
             return Stored("NearestCentroids", old.fields | plain | {"model": kmer_model})
     return Stored("EmbeddedKmers", old.fields | {"model": kmer_model})
