@@ -1,6 +1,8 @@
 """Small builders and plain oracles that tests share."""
 
 import gzip
+import html
+import re
 import tempfile
 from collections import Counter
 from pathlib import Path
@@ -107,3 +109,14 @@ def frame(artifact):
     if str(artifact.type).startswith("FeatureTable"):
         return artifact.view(biom.Table).to_dataframe(dense=True).T
     return artifact.view(pd.DataFrame)
+
+
+def page_text(source):
+    """The words of a visualization, or of the folder that holds its page, without a browser."""
+    with tempfile.TemporaryDirectory() as folder:
+        if hasattr(source, "export_data"):
+            source.export_data(folder)
+            source = folder
+        markup = Path(source, "index.html").read_text(encoding="utf-8")
+    body = re.sub(r"<(script|style|nav)\b.*?</\1>", " ", markup, flags=re.DOTALL)
+    return " ".join(html.unescape(re.sub(r"<[^>]+>", " ", body)).split())

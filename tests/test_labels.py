@@ -1,6 +1,7 @@
-"""Reading classes and groups from metadata, as QIIME 2 hands it over."""
+"""Reading classes, numbers, groups, studies and covariates from metadata, as QIIME 2 hands it over."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import rachis
 
@@ -12,12 +13,15 @@ def ids_for(values):
     return [f"s{i:02}" for i in range(len(values))]
 
 
-def match(values, groups=None, ids=None, **options):
-    columns = [
-        cells and column(dict(zip(ids_for(cells), cells, strict=True)), name)
-        for cells, name in [(values, "site"), (groups, "subject")]
-    ]
-    return label_columns(*columns, **options).match(ids or ids_for(values))
+def named(cells, name):
+    return cells and column(dict(zip(ids_for(cells), cells, strict=True)), name)
+
+
+def match(values, groups=None, ids=None, study=None, contents=None, **options):
+    columns = label_columns(
+        named(values, "site"), named(groups, "subject"), study=named(study, "lab"), **options
+    )
+    return columns.match(ids or ids_for(values), contents=contents)
 
 
 def test_samples_are_matched_by_id_in_any_order():
@@ -25,7 +29,8 @@ def test_samples_are_matched_by_id_in_any_order():
     labels = match(["b", "a", "a", "b", "other", "Other"], ids=ids)
     assert labels.ids == ("s00", "s01", "s02", "s03")
     assert [ids[row] for row in labels.rows] == list(labels.ids)
-    assert (labels.classes, labels.y.tolist(), labels.left_out) == (("a", "b"), [1, 0, 0, 1], {})
+    assert (labels.classes, labels.left_out) == (("a", "b"), {})
+    assert labels.target.y.tolist() == [1, 0, 0, 1]
 
 
 def test_samples_missing_from_the_metadata():
@@ -34,7 +39,7 @@ def test_samples_missing_from_the_metadata():
         match(list("aabb"), ids=ids)
     labels = match(list("aabb"), ids=ids, missing_samples="ignore")
     assert labels.left_out == {"new": "not in the metadata"}
-    with pytest.raises(ValueError, match=r"None of the 2 ids \(such as x, y\).*s00"):
+    with pytest.raises(ValueError, match=r"None of the 2 samples \(such as x, y\).*s00"):
         match(list("aabb"), ids=["x", "y"], missing_samples="ignore")
 
 
@@ -86,7 +91,8 @@ def test_a_spreadsheets_file_with_numbers(tmp_path):
     columns = label_columns(metadata.get_column("ill"), metadata.get_column("who"))
     labels = columns.match(metadata.ids)
     assert labels.ids == ("001", "10.10", "1e5", "NA")
-    assert (labels.classes, labels.group_names) == (("0", "1"), ("1", "2"))
+    assert labels.classes == ("0", "1")
+    assert labels.group_names.tolist() == ["1", "2", "2", "1"]
 
 
 @pytest.mark.parametrize(
@@ -99,12 +105,14 @@ def test_a_spreadsheets_file_with_numbers(tmp_path):
     ],
 )
 def test_a_continuous_column_is_refused(values):
-    with pytest.raises(ValueError, match="'site' looks continuous"):
+    with pytest.raises(ValueError, match=r"'site' looks continuous.*regress-samples"):
         match(values)
 
 
 def test_doses_and_many_numbered_classes_are_not_continuous():
-    assert match([0, 0.5, 2.5] * 2).classes == ("0", "0.5", "2.5")
+    with pytest.raises(ValueError, match="#q2:types"):
+        match([0, 0.5, 2.5] * 2)
+    assert match(["0", "0.5", "2.5"] * 2).classes == ("0", "0.5", "2.5")
     assert len(match(list(range(18)) * 5).classes) == 18
 
 
@@ -127,11 +135,88 @@ def test_spellings_of_one_value_are_refused_unless_kept(first, second):
     [
         (["gut"] * 4, None, "only one class among these samples, 'gut'"),
         (["missing"] * 4, None, "None of the samples has a value in the column 'site'"),
+        (["a", "Unassigned"] * 2, None, "has a class 'Unassigned'"),
         ([*"aabb", "rare"], None, "only one sample: rare"),
         ([*"aa", "rare", "rare"], [1, 2, 3, 3], "only one 'subject': rare"),
-        (list("aabb"), ["missing"] * 4, "No labelled sample has a value in the column 'subject'"),
+        (list("aabb"), ["missing"] * 4, "None of the samples has a value in the column 'subject'"),
     ],
 )
 def test_classes_that_cannot_be_validated_are_named(values, groups, message):
     with pytest.raises(ValueError, match=message):
         match(values, groups)
+
+
+def test_numbers_leave_out_missing_values_and_may_come_as_text():
+    design = match(["6.5", "not provided", "-1e1", "NA", "7", np.nan, "8."], numeric=True)
+    assert design.classes == () and design.target.y.tolist() == [6.5, -10, 7, 8]
+    assert design.left_out == dict.fromkeys(["s01", "s03", "s05"], "no value for 'site'")
+
+
+@pytest.mark.parametrize(
+    ("values", "groups", "message"),
+    [
+        (["1", "<5", "7,5", "2"], None, r"2 of 4 cells .*s01: '<5', s02: '7,5'"),
+        ([3.5] * 4, None, "'site' is constant: it is 3.5"),
+        ([1, 1, 1, 1, 2], [*"wxyz", "missing"], "'site' is constant"),
+        ([1, 2, 3], None, "numbers for 3 samples"),
+        ([1, 2, 3, 4], list("xxxx"), "in 1 group"),
+        ([1, 2, 3, 4], list("xxxy"), "two are outside the largest group"),
+    ],
+)
+def test_numbers_that_cannot_be_validated_are_named(values, groups, message):
+    with pytest.raises(ValueError, match=message):
+        match(values, groups, numeric=True)
+
+
+@pytest.mark.parametrize(
+    ("values", "study", "message"),
+    [
+        ("abab", "xxxx", "'lab' names only one study"),
+        ("ababcc", "xxyyyy", "found in only one 'lab': c"),
+        ("aabb", "wxyz", "Each 'lab' has only one class"),
+    ],
+)
+def test_studies_that_cannot_be_held_out_are_named(values, study, message):
+    with pytest.raises(ValueError, match=message):
+        match(list(values), study=list(study))
+
+
+def test_a_group_name_in_two_studies_is_two_groups():
+    design = match(list("aabbab"), list("112213"), study=list("xxxxyy"))
+    assert design.group_names.tolist() == ["1 in x", "1 in x", "2", "2", "1 in y", "3"]
+    assert "occur in several studies (1)" in design.notes[0]
+
+
+def test_duplicates_are_one_group_and_join_the_groups_that_they_are_in():
+    contents = ["p", "q", "p", None, None, "r", "s", "t"]
+    alone = match(list("aaaabbbb"), contents=contents)
+    assert alone.target.groups.tolist() == [0, 1, 0, 2, 3, 4, 5, 6]
+    assert "s00 = s02" in alone.notes[0]
+    grouped = match(list("aaaaabbb"), list("11223456"), contents=contents)
+    assert grouped.group_names.tolist() == list("11113456")
+    assert match(list("aabb"), contents=list("pqrs")).group_names is None
+
+
+def test_a_copy_in_another_study_is_left_out():
+    design = match(list("ababab"), study=list("xxyyyy"), contents=list("pqrsps"))
+    assert design.left_out == {"s04": "a copy of s00, in another study"}
+    assert design.target.groups.tolist() == [0, 1, 2, 3, 3]
+
+
+def test_covariates_are_numbers_or_text_with_missing_cells():
+    cells = {
+        "age": ["31.5", "not provided", "40", "NA"],
+        "bmi": [20.1, 22.5, np.nan, 30.0],
+        "sex": ["f", "m", np.nan, "f"],
+        "site": list("aabb"),
+    }
+    metadata = rachis.Metadata(pd.DataFrame(cells, pd.Index(ids_for("aabb"), name="id")))
+    names = ["age", "bmi", "sex"]
+    found = match(list("aabb"), covariates=metadata, covariate_columns=names).covariates
+    np.testing.assert_array_equal(found["age"], [31.5, np.nan, 40, np.nan])
+    np.testing.assert_array_equal(found["bmi"], cells["bmi"])
+    assert found["sex"].dropna().to_dict() == {"s00": "f", "s01": "m", "s03": "f"}
+    with pytest.raises(ValueError, match="covariates include 'site'"):
+        match(list("aabb"), covariates=metadata)
+    with pytest.raises(ValueError, match="no column weight"):
+        match(list("aabb"), covariates=metadata, covariate_columns=["weight"])

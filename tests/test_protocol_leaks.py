@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-
 from communities import (
     AMPLICONS,
     GENES,
@@ -18,6 +17,7 @@ from communities import (
     read_as,
     validated,
 )
+
 from helpers import random_dna, revcomp
 from q2_kmer_embed.evaluation.results import DEPTH, DISJOINT, READ_LENGTH
 from q2_kmer_embed.models.predicting import (
@@ -30,7 +30,9 @@ from q2_kmer_embed.models.predicting import (
 )
 from q2_kmer_embed.sequences.readers import as_samples, read_table
 
-ADAPTER_DIMER = "AGATCGGAAGAGCACACGTCTGAACTCCAGTCACATCACGATCTCGTATGCCGTCTTCTGCTTG" + "A" * 10 + "G" * 76
+ADAPTER_DIMER = (
+    "AGATCGGAAGAGCACACGTCTGAACTCCAGTCACATCACGATCTCGTATGCCGTCTTCTGCTTG" + "A" * 10 + "G" * 76
+)
 
 
 @pytest.fixture(scope="module")
@@ -126,11 +128,17 @@ def test_doubled_counts_give_the_same_predictions():
     assert np.ptp(once["p_a"]) > 0.8
 
 
-def test_a_third_of_the_reads_hardly_moves_a_probability(rng, model):
-    counts = cohort(1, n=100, effect=1.2, depth=3000)[0]
-    whole, third = predict(model, counts), predict(model, thinned(rng, counts, 1000))
-    assert third["p_a"].notna().all()
-    assert np.abs(third["p_a"] - whole["p_a"]).mean() < 0.05
+def test_samples_under_the_common_depth_are_not_pushed_towards_a_class(rng):
+    def make(seed, n):
+        # The second class is the richer, so a shallow sample would look like the first.
+        y = np.arange(n) % 2
+        rare = np.arange(len(GENES)) % 5 >= 3
+        return cohort(seed, effect=0, depth=3000, y=y, offset=0.8 * np.outer(y, rare))
+
+    model, counts = fit(*make(0, 100)), make(1, 300)[0]
+    whole, shallow = predict(model, counts), predict(model, thinned(rng, counts, 600))
+    assert shallow["p_a"].notna().all() and np.ptp(whole["p_a"]) > 0.8
+    assert shallow["p_a"].mean() == pytest.approx(whole["p_a"].mean(), abs=0.05)
 
 
 @pytest.mark.parametrize(
@@ -185,18 +193,21 @@ def test_junk_in_one_class_of_the_training_samples_is_not_learned(junk):
     pd.testing.assert_frame_equal(predict(fit(dirty, labels), new), expected, atol=0.01)
 
 
-def test_other_communities_are_unassigned(rng, model):
+def test_random_genomes_are_unassigned_and_usual_samples_are_not(rng, model):
     usual = cohort(1, n=100, effect=1.2)[0]
-    strangers = read_as(cohort(2, n=10)[0], cut(genes=STRANGERS))
     genomes = pd.DataFrame(900, ["genomes"], [random_dna(rng, 50_000) for _ in range(3)])
-    table = predict(model, merged(usual, strangers, genomes))
+    table = predict(model, merged(usual, genomes))
     assert (table["prediction"][:100] == "Unassigned").sum() <= 2
     assert set(table["reason"][100:]) == {OTHER_COMMUNITY}
-    for cohort_alone in (strangers, genomes):
-        assert set(predict(model, cohort_alone)["prediction"]) == {"Unassigned"}
+    assert set(predict(model, genomes)["prediction"]) == {"Unassigned"}
 
 
-def test_another_marker_is_learned_and_refused_by_other_classifiers(rng, model):
+def test_a_community_of_other_organisms_is_unassigned(model):
+    strangers = read_as(cohort(2, n=10)[0], cut(genes=STRANGERS))
+    assert set(predict(model, strangers)["reason"]) == {OTHER_COMMUNITY}
+
+
+def test_another_marker_is_learned_and_refused_by_other_classifiers(model):
     counts, labels = cohort(7, n=30)
     counts = read_as(counts, [text[::-1] for text in AMPLICONS])
     assert auc(validated(counts, labels).validation.predictions) > 0.95
@@ -232,30 +243,32 @@ def test_a_study_that_is_shallow_throughout_is_kept():
     assert not validation.left_out and auc(validation.predictions) > 0.9
 
 
-def shotgun(seed, n, length=100):
-    """Reads from anywhere in four genomes, of which each class has more of one."""
-    genomes = [random_dna(np.random.default_rng(i), 3000) for i in range(4)]
+def shotgun(seed, n, size, length=100):
+    """Reads from anywhere in four genomes of this size, of which each class has more of one."""
+    genomes = [random_dna(np.random.default_rng(i), size) for i in range(4)]
     rng, rows = np.random.default_rng(seed), {}
     for i in range(n):
         proportions = rng.dirichlet(8 + 30 * (np.arange(4) == i % 2))
-        sources = zip(rng.choice(4, 300, p=proportions), rng.integers(2850, size=300), strict=True)
+        starts = rng.integers(size - length, size=300)
+        sources = zip(rng.choice(4, 300, p=proportions), starts, strict=True)
         reads = [genomes[genome][start : start + length] for genome, start in sources]
         rows[f"{seed}.{i:02}"] = pd.Series(reads).value_counts()
     counts = pd.DataFrame(rows).fillna(0).T
     return counts, pd.Series(list("ab" * (n // 2)), counts.index, name="label")
 
 
-def test_shotgun_reads_are_classified_and_their_length_is_part_of_the_protocol():
-    model = fit(*shotgun(0, 16))
-    counts, labels = shotgun(1, 10)
+@pytest.mark.parametrize("size", [30_000, 3000])
+def test_shotgun_reads_are_classified_and_their_length_is_part_of_the_protocol(size):
+    model = fit(*shotgun(0, 16, size))
+    counts, labels = shotgun(1, 10, size)
     assert accuracy(predict(model, counts), labels) >= 0.9
-    assert set(predict(model, shotgun(2, 2, length=150)[0])["reason"]) == {OTHER_LENGTH}
+    assert set(predict(model, shotgun(2, 2, size, length=150)[0])["reason"]) == {OTHER_LENGTH}
 
 
 def real(shared, name, column="diagnosis"):
     folder = shared / "data" / "studies" / name
     samples = read_table(folder / "table.biom", folder / "sequences.fasta.gz")
-    counts = pd.DataFrame(samples.counts.toarray(), samples.ids)
+    counts = pd.DataFrame(samples.counts.toarray().astype(int), samples.ids)
     counts = read_as(counts, [text.decode() for text in samples.sequences.batch.texts()])
     metadata = pd.read_csv(folder / "metadata.tsv", sep="\t", index_col=0, dtype=str)
     return counts, metadata.loc[counts.index, column]
@@ -268,7 +281,9 @@ def test_real_stools_thinned_or_beside_other_habitats(rng, shared):
     shallow = thinned(rng, new, 1000)
     expected = accuracy(predict(at_that_depth, shallow), labels)
     assert accuracy(predict(model, shallow), labels) > expected - 0.05 > 0.75
-    assert (predict(model, new)["prediction"] == "Unassigned").sum() <= 1
+    whole, third = predict(model, new), predict(model, new - rng.binomial(new, 2 / 3))
+    assert (whole["prediction"] == "Unassigned").sum() <= 1
+    assert np.abs(third["p_CD"] - whole["p_CD"]).mean() < 0.05
 
     soil = real(shared, "atacama", "vegetation")[0]
     body, site = real(shared, "moving-pictures", "body-site")

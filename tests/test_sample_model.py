@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from communities import AMPLICONS, accuracy, cohort, cut, fit, merged, predict, read_as, validated
 from scipy.special import softmax
 
-from communities import AMPLICONS, accuracy, cohort, cut, fit, merged, predict, read_as, validated
 from helpers import random_dna, revcomp
 from q2_kmer_embed.evaluation import samples as validating
 from q2_kmer_embed.models import predicting

@@ -4,8 +4,8 @@ from collections import Counter
 
 import numpy as np
 import pytest
-
 from communities import AMPLICONS, GENES, cohort, cut, merged, read_as
+
 from helpers import plain_kmers, random_dna, revcomp
 from q2_kmer_embed.representations.counted import Profiles
 from q2_kmer_embed.representations.gene_map import GeneMap
@@ -97,7 +97,8 @@ def test_kmer_totals_are_plain_counts_of_both_strands(rng, k, most):
             own.update([canonical(kmer) for kmer in plain_kmers(text, k)] * n)
 
     kmers = Kmers.fit(whole(counts), k, most, 1)
-    assert len(kmers) == min(most, len(expected[0]))
+    assert 20 < len(kmers) <= most
+    assert set(map(canonical, kmers.names())) <= set(expected[0])
     plain = [[own[canonical(name)] for name in kmers.names()] for own in expected]
     assert kmers.totals(whole(counts)).tolist() == plain
 

@@ -43,6 +43,8 @@ def test_everything_has_help(action):
 
 
 def test_shared_parameters_have_one_default(action):
-    for name, default in {"n_jobs": 1, "random_state": 0, "min_reads": 1, "cv": 5}.items():
+    # A learner tells failed libraries by the study's own depths.
+    min_reads = None if "cv" in action.signature.parameters else 1
+    for name, default in {"n_jobs": 1, "random_state": 0, "min_reads": min_reads, "cv": 5}.items():
         if name in action.signature.parameters:
             assert action.signature.parameters[name].default == default, name

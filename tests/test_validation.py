@@ -1,14 +1,12 @@
-"""Folds, the outer validation, metrics, calibration and the transforms of counts."""
+"""Folds, the outer validation, calibration and the transforms of counts."""
 
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import sparse, stats
-from sklearn import metrics as peer
+from scipy import sparse
 
 from q2_kmer_embed.evaluation.design import DesignColumns
-from q2_kmer_embed.evaluation.measures import accuracy_interval, measure
-from q2_kmer_embed.evaluation.validation import validate
+from q2_kmer_embed.evaluation.validation import transfer_matrix, validate
 from q2_kmer_embed.models.calibration import calibrate, softmax
 from q2_kmer_embed.models.folds import inner_folds, outer_folds
 from q2_kmer_embed.models.predictions import prediction_table
@@ -41,34 +39,76 @@ def test_folds_are_stratified_and_seeded():
 
 def test_folds_are_the_same_under_every_version_of_the_libraries():
     splits = outer_folds(np.arange(12) % 2, np.arange(12) // 2, 3, 0)
-    assert [test.tolist() for _, test in splits] == [[0, 1, 2, 3], [6, 7, 10, 11], [4, 5, 8, 9]]
+    assert [test.tolist() for _, test in splits] == [[2, 3, 10, 11], [4, 5, 8, 9], [0, 1, 6, 7]]
 
 
 def test_groups_that_two_folds_cannot_share_get_three():
     assert len(outer_folds(np.array([0, 1, 1, 2, 2, 0]), np.arange(6) // 2, 2, 0)) == 3
 
 
-def validated(classes, groups=None, n_jobs=1):
-    """Validate a model that is the rows it was given."""
+class Remembering:
+    """A learner whose model is the rows that it was given, and which predicts the truth."""
+
+    def __init__(self, design):
+        self.design, self.positions = design, np.argsort(design.rows)
+
+    def fit(self, rows, target, n_jobs):
+        assert target.y.tolist() == self.design.target.y[self.positions[rows]].tolist()
+        return self.positions[rows]
+
+    def predict(self, trained_on, rows):
+        design, tested = self.design, self.positions[rows]
+        groups, y = design.target.groups, design.target.y[tested]
+        assert not set(groups[trained_on]) & set(groups[tested])
+        ids = [design.ids[row] for row in tested]
+        return prediction_table(ids, design.classes, np.eye(len(design.classes))[y])
+
+
+def design_of(classes, groups=None, study=None):
+    """The samples come in another order than the design's."""
     ids = [f"s{i:02}" for i in range(len(classes))]
-    subjects = groups and pd.Series(list(groups), ids, name="subject")
-    labels = DesignColumns(pd.Series(list(classes), ids, name="site"), subjects).match(ids)
+    site, subject, lab = (
+        cells and pd.Series(list(cells), ids, name=name)
+        for cells, name in [(classes, "site"), (groups, "subject"), (study, "lab")]
+    )
+    return DesignColumns(site, subject, study=lab).match(ids[3:] + ids[:3])
 
-    def predict(trained_on, rows):
-        assert not set(labels.groups[trained_on]) & set(labels.groups[rows])
-        return np.eye(len(labels.classes))[labels.y[rows]]
 
-    return validate(labels, lambda rows, _: rows, predict, 5, 0, n_jobs)
+def validated(classes, groups=None, study=None, n_jobs=1):
+    design = design_of(classes, groups, study)
+    return validate(Remembering(design), design, 5, 0, n_jobs, summarise=list)
 
 
 def test_each_sample_is_predicted_by_the_fold_that_held_it_out():
     result = validated("ab" * 12, [f"g{i // 2}" for i in range(24)], n_jobs=2)
     table = result.validation.predictions
-    assert list(table) == ["prediction", "p_a", "p_b", "truth", "fold", "fold_group"]
+    assert list(table) == ["prediction", "p_a", "p_b", "reason", "truth", "fold", "fold_group"]
     assert table["prediction"].tolist() == table["truth"].tolist() == list("ab" * 12)
     assert len(result.model) == 24 and result.validation.notes == ()
-    for fold, trained_on in enumerate(result.fold_models, 1):
-        assert trained_on.tolist() == np.flatnonzero(table["fold"] != fold).tolist()
+    assert len(result.summaries) == 5
+    for fold, trained_on in enumerate(result.summaries, 1):
+        assert trained_on == np.flatnonzero(table["fold"] != fold).tolist()
+
+
+def test_each_study_is_a_fold_that_bears_its_name_whatever_cv_is():
+    study = np.repeat(list("tuvwxyz"), 2)
+    result = validated("ab" * 7, study=list(study))
+    assert result.validation.predictions["fold"].tolist() == list(study)
+    assert result.summaries == [np.flatnonzero(study != name).tolist() for name in "tuvwxyz"]
+
+
+def test_the_transfer_matrix_is_empty_where_a_study_cannot_be_learned_or_tested():
+    class Refusing(Remembering):
+        def fit(self, rows, target, n_jobs):
+            if set(self.design.study_names[self.positions[rows]]) == {"z"}:
+                raise ValueError("Too few samples have usable reads.")
+            return super().fit(rows, target, n_jobs)
+
+    design = design_of("abab" + "aa" + "ab" + "abab", study="wwww" + "xx" + "yy" + "zzzz")
+    matrix = transfer_matrix(Refusing(design), design, 2, 0, 1)
+    assert matrix.index.tolist() == matrix.columns.tolist() == list("wxyz")
+    nan = np.nan
+    np.testing.assert_allclose(matrix, [[1, nan, 1, 1], [nan] * 4, [1, nan, nan, 1], [nan] * 4])
 
 
 @pytest.mark.parametrize(
@@ -82,56 +122,6 @@ def test_each_sample_is_predicted_by_the_fold_that_held_it_out():
 )
 def test_departures_are_noted(classes, groups, note):
     assert note in " ".join(validated(classes, groups).validation.notes)
-
-
-def test_metrics_agree_with_scikit_learn(rng):
-    y = rng.choice(3, 200, p=[0.6, 0.3, 0.1])
-    probabilities = softmax(rng.normal(size=(200, 3)) + np.eye(3)[y])
-    table = prediction_table([f"s{i}" for i in range(200)], list("abc"), probabilities)
-    table["truth"] = np.array(list("abc"))[y]
-    found, pair = measure(table), (table["truth"], table["prediction"])
-    assert found.balanced_accuracy == pytest.approx(peer.balanced_accuracy_score(*pair))
-    assert found.auc == pytest.approx(peer.roc_auc_score(y, probabilities, multi_class="ovr"))
-    assert found.chance == pytest.approx(1 / 3)
-    np.testing.assert_array_equal(found.confusion, peer.confusion_matrix(*pair))
-    np.testing.assert_allclose(
-        found.per_class[["precision", "recall", "f1", "samples"]].T,
-        peer.precision_recall_fscore_support(*pair),
-    )
-
-
-def test_a_cohort_may_lack_classes_or_have_new_ones():
-    table = prediction_table(list("wxyz"), list("abc"), np.eye(3)[[0, 0, 1, 2]])
-    found = measure(table.assign(truth=["a", "a", "a", "new"]))
-    assert found.per_class["recall"].to_dict() == {"a": 2 / 3, "new": 0}
-    assert list(found.confusion) == ["a", "new", "b", "c"] and list(found.roc) == ["a"]
-    assert measure(table.assign(truth="a")).auc is None
-
-
-def outcomes(y, right, **columns):
-    return pd.DataFrame({"truth": y, "prediction": np.where(right, y, -1), **columns})
-
-
-def test_the_interval_is_jeffreys_for_independent_samples():
-    found = accuracy_interval(outcomes(np.zeros(400), np.arange(400) < 300))
-    assert found == pytest.approx(stats.beta.interval(0.95, 300.5, 100.5), abs=1e-3)
-
-
-def test_repeated_samples_do_not_narrow_the_interval_even_at_full_marks():
-    y, subjects = np.arange(20) % 2, np.arange(20)
-    once = accuracy_interval(outcomes(y, True))
-    assert 0.8 < once[0] < 0.92 and once[1] == 1
-    repeated = outcomes(y.repeat(10), True, fold_group=subjects.repeat(10))
-    assert accuracy_interval(repeated) == pytest.approx(once)
-
-
-def test_the_interval_covers_the_truth_when_subjects_differ(rng):
-    subjects, covered = np.repeat(np.arange(24), rng.integers(2, 20, 24)), 0
-    for _ in range(150):
-        right = rng.random(len(subjects)) < rng.beta(1.6, 0.4, 24)[subjects]
-        low, high = accuracy_interval(outcomes(subjects % 2, right, fold_group=subjects))
-        covered += low <= 0.8 <= high
-    assert 0.88 <= covered / 150 < 1
 
 
 def test_calibration_finds_the_posterior_for_equally_likely_classes(rng):

@@ -6,14 +6,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
-from ..models.predictions import UNASSIGNED
 from ..models.target import Target
-from ..models.weights import groups_per_class
-from ..support.errors import examples, require
-from .cells import looks_continuous, read_labels, read_numbers
+from ..support.errors import require
+from .cells import read_labels, read_numbers
+from .grouping import groups_within_studies, with_duplicates
+from .learnable import check_learnable
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,10 +95,8 @@ class DesignColumns:
         for name, column in {"fold_group": self.groups, "study": self.study}.items():
             if column is not None:
                 names, lacking = self._names(column, cells.index.tolist())
-                cells, left_out = (
-                    cells.join(pd.Series(names, name=name), how="inner"),
-                    left_out | lacking,
-                )
+                cells = cells.join(pd.Series(names, name=name), how="inner")
+                left_out |= lacking
         return cells, left_out
 
     def match(
@@ -122,19 +118,18 @@ class DesignColumns:
             f"Nothing is left to learn from: {causes}. Check the input, or lower min_reads.",
         )
         cells, left_out = self.cells(remaining)
-        cells = cells.sort_index()
-        notes = _keep_groups_within_studies(cells, self.groups)
+        group_column = None if self.groups is None else str(self.groups.name)
+        cells, _, notes = groups_within_studies(cells.sort_index(), group_column)
         if contents is not None:
-            cells, copies, note = _join_duplicates(cells, pd.Series(contents, ids, object))
+            cells, copies, note = with_duplicates(cells, pd.Series(contents, ids, object))
             left_out, notes = left_out | copies, notes + note
 
         classes, y = (), cells["truth"].to_numpy()
         if not self.numeric:
             y, names = pd.factorize(y, sort=True)
             classes = tuple(names)
-        group_names, study_names = (
-            cells[x].to_numpy() if x in cells else None for x in ("fold_group", "study")
-        )
+        group_names = cells["fold_group"].to_numpy() if "fold_group" in cells else None
+        study_names = cells["study"].to_numpy() if "study" in cells else None
         groups = pd.factorize(cells.index if group_names is None else group_names, sort=True)[0]
         study = None if study_names is None else pd.factorize(study_names, sort=True)[0]
         design = Design(
@@ -142,7 +137,7 @@ class DesignColumns:
             rows=pd.Index(ids).get_indexer(cells.index),
             target=Target(y, classes, groups, study),
             column=str(self.labels.name),
-            group_column=None if self.groups is None else str(self.groups.name),
+            group_column=group_column,
             group_names=group_names,
             study_column=None if self.study is None else str(self.study.name),
             study_names=study_names,
@@ -151,11 +146,9 @@ class DesignColumns:
             notes=notes,
         )
         if self.numeric:
+            # Refuses a number that is constant among the samples that are left.
             read_numbers(self.labels, design.ids)
-            _check_numbers(design)
-        else:
-            _check_classes(design)
-        _check_studies(design)
+        check_learnable(design)
         return design
 
     def _covariates(self, ids: list[str]) -> pd.DataFrame | None:
@@ -169,129 +162,10 @@ class DesignColumns:
         )
         columns = {}
         for name, column in self.covariates.items():
-            texts = read_labels(
-                column.astype(object), ids, self.missing_samples, self.keep_spellings
-            )[0]
+            # As objects, since fractions are welcome here, where as labels they are refused.
+            values = column.astype(object)
+            texts, _ = read_labels(values, ids, self.missing_samples, self.keep_spellings)
             cells = pd.Series(texts, ids, object)
             numbers = pd.to_numeric(cells, errors="coerce")
             columns[name] = numbers if numbers.count() == cells.count() else cells
         return pd.DataFrame(columns).rename_axis("sample-id")
-
-
-def _keep_groups_within_studies(cells: pd.DataFrame, groups: pd.Series | None) -> tuple[str, ...]:
-    """Studies often number their subjects alike, so a name in two studies is two groups."""
-    if groups is None or "study" not in cells:
-        return ()
-    n_studies = cells.groupby("fold_group")["study"].transform("nunique")
-    shared = cells.loc[n_studies > 1, "fold_group"].unique()
-    cells.loc[n_studies > 1, "fold_group"] += " in " + cells["study"]
-    if not shared.size:
-        return ()
-    return (
-        f"Some values of '{groups.name}' occur in several studies ({examples(shared)}), and were "
-        "taken as different groups. If they are the same, the studies are not independent, and "
-        "the accuracy is too high.",
-    )
-
-
-def _join_duplicates(
-    cells: pd.DataFrame, contents: pd.Series
-) -> tuple[pd.DataFrame, dict[str, str], tuple[str, ...]]:
-    """Put copies of one sample into one group, and leave out those in another study."""
-    contents = contents[cells.index].dropna()
-    copies = contents[contents.duplicated(keep=False)]
-    if copies.empty:
-        return cells, {}, ()
-    first = copies.index.to_series().groupby(copies).transform("first")
-    sets = [" = ".join(names.index) for _, names in first.groupby(first)]
-    note = f"Some samples are identical ({examples(sets)}), and were never on both sides of a fold."
-    left_out = {}
-    if "study" in cells:
-        abroad = cells.loc[first.index, "study"].to_numpy() != cells.loc[first, "study"].to_numpy()
-        left_out = ("a copy of " + first[abroad] + ", in another study").to_dict()
-        cells, first = cells.drop(left_out), first[~abroad]
-    names = cells.get("fold_group", cells.index.to_series())
-    distinct = pd.Index(names.unique())
-    edges = distinct.get_indexer(names[first.index]), distinct.get_indexer(names[first])
-    graph = sparse.csr_array((np.ones(len(first)), edges), (len(distinct),) * 2)
-    joined = connected_components(graph, directed=False)[1][distinct.get_indexer(names)]
-    return cells.assign(fold_group=names.groupby(joined).transform("first")), left_out, (note,)
-
-
-def _lost(design: Design) -> str:
-    reasons = (f"{n:,}, {why}" for why, n in Counter(design.left_out.values()).most_common(3))
-    return f" (left out: {'; '.join(reasons)})" if design.left_out else ""
-
-
-def _check_numbers(design: Design) -> None:
-    n_groups = design.target.groups.max() + 1
-    require(
-        len(design.ids) >= 4 and n_groups > 1,
-        f"The column '{design.column}' has numbers for {len(design.ids):,} samples in {n_groups:,} "
-        f"group(s){_lost(design)}. Validating a regressor needs four samples and two groups.",
-    )
-
-
-def _check_classes(design: Design) -> None:
-    column, classes, target, lost = (
-        design.column,
-        np.array(design.classes),
-        design.target,
-        _lost(design),
-    )
-    require(
-        len(classes) > 1,
-        f"The column '{column}' has only one class among these samples, '{classes[0]}'{lost}. "
-        "A classifier needs two or more.",
-    )
-    require(
-        not looks_continuous(target.values),
-        f"The column '{column}' looks continuous: it has {len(classes):,} different numbers "
-        f"({examples(classes)}). Predict it with `qiime kmer-embed regress-samples`, or bin it "
-        "into named classes.",
-    )
-    require(
-        UNASSIGNED not in design.classes,
-        f"The column '{column}' has a class '{UNASSIGNED}', which is what a sample without a "
-        "prediction is called. Rename that class, or empty its cells to leave it out.",
-    )
-    way_out = "Merge such a class with another, or empty its cells to leave it out."
-    single = classes[np.bincount(target.y) == 1]
-    require(
-        not len(single),
-        f"These classes of '{column}' have only one sample{lost}: {examples(single)}. "
-        f"A class needs one sample to learn from and one to test on. {way_out}",
-    )
-    confined = classes[groups_per_class(target.y, target.groups) == 1]
-    unit = f"'{design.group_column}'" if design.group_column else "set of identical samples"
-    require(
-        not len(confined),
-        f"These classes of '{column}' are found in only one {unit}{lost}: "
-        f"{examples(confined)}. A class needs one group to learn from and one to test on. "
-        f"{way_out}",
-    )
-
-
-def _check_studies(design: Design) -> None:
-    target, column = design.target, design.study_column
-    if target.study is None:
-        return
-    require(
-        target.study.any(),
-        f"The column '{column}' names only one study among these samples{_lost(design)}. Leave "
-        "`study` out to validate within it.",
-    )
-    if not design.classes:
-        return
-    confined = np.array(design.classes)[groups_per_class(target.y, target.study) == 1]
-    require(
-        not confined.size,
-        f"These classes of '{design.column}' are found in only one '{column}': "
-        f"{examples(confined)}. With that study held out, they could not be learned. Leave "
-        "those samples out, or leave `study` out.",
-    )
-    require(
-        groups_per_class(target.study, target.y).max() > 1,
-        f"Each '{column}' has only one class of '{design.column}', so no model could tell the "
-        "classes from the studies. Add a study that has several classes.",
-    )

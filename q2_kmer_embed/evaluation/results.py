@@ -24,11 +24,11 @@ class Validation:
     why each other sample took no part.
 
     `peers` and `controls` have other held-out predictions of the same samples on the same folds.
-    `protocol` has each sample's usable `reads` and, where known, its `read_length`. `covariates`
+    `protocol` has each sample's `reads` and, where known, its `read_length`. `covariates`
     has numbers or text for each sample, with missing cells. `transfer` has the accuracy (the AUC,
     or Spearman's correlation for a number) of training on one study (rows) and testing on another
     (columns), with validation within the study on its diagonal. `methods` has sentences that say
-    what was fitted, for a paper.
+    what was fitted, for a paper. `warnings` are the notes that belong on the first screen.
     """
 
     predictions: pd.DataFrame
@@ -45,6 +45,7 @@ class Validation:
     covariates: pd.DataFrame | None = None
     transfer: pd.DataFrame | None = None
     methods: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         check_predictions(self.predictions)

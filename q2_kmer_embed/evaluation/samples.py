@@ -19,7 +19,7 @@ from ..support.memory import require_memory
 from ..support.threads import thread_count
 from .controls import control_predictions
 from .design import Design, DesignColumns
-from .duplicates import contents
+from .duplicates import sample_contents
 from .peers import EmbeddingRidge, peers
 from .records import SequenceModel
 from .validation import cross_predict, transfer_matrix, validate
@@ -69,13 +69,22 @@ def failed_libraries(
 
 
 def labelled_table(
-    samples: Samples, columns: DesignColumns, min_reads: int | None, settings: Settings, n_jobs: int
+    samples: Samples,
+    columns: DesignColumns,
+    min_reads: int | None,
+    settings: Settings,
+    n_jobs: int,
+    max_reads: int | None = None,
 ) -> tuple[TableSamples, Design]:
     """The labels are checked before any reads are read, and again without the failed libraries."""
     labelled = columns.match(samples.ids)
-    table = as_table(samples.take(labelled.rows), settings.most_reads, n_jobs)
+    samples = samples.take(labelled.rows)
+    table = as_table(samples, max_reads or settings.most_reads, n_jobs)
+    if isinstance(samples, TableSamples):
+        table = table.subsampled(max_reads)
     failed = failed_libraries(table.ids, table.depths, min_reads, settings)
-    return table, columns.match(table.ids, labelled.left_out | failed, contents(table.counts))
+    contents = sample_contents(samples, table)
+    return table, columns.match(table.ids, labelled.left_out | failed, contents)
 
 
 def _methods(model: SampleModel) -> tuple[str, ...]:
@@ -120,19 +129,23 @@ def validate_samples(
     cv: int = 5,
     random_state: int = 0,
     n_jobs: int = 1,
+    max_reads: int | None = None,
 ) -> SequenceModel:
-    """A model with its validation. With a `kmer_model`, its embedding is one of the peers."""
+    """A model with its validation. With a `kmer_model`, its embedding is one of the peers.
+
+    Samples are subsampled to `max_reads` here, once their duplicates are known.
+    """
     settings = Settings()
-    table, design = labelled_table(samples, columns, min_reads, settings, n_jobs)
-    one_fit = (
-        4 * _COPIES * settings.most_kmers * len(design.ids) + _BYTES_A_COUNT * table.counts.nnz
-    )
+    table, design = labelled_table(samples, columns, min_reads, settings, n_jobs, max_reads)
+    kmer_bytes = 4 * settings.most_kmers * len(design.ids)
+    one_fit = _COPIES * kmer_bytes + _BYTES_A_COUNT * table.counts.nnz
     require_memory(
         one_fit * min(thread_count(n_jobs), cv + 1),
         f"Learning from {len(design.ids):,} samples",
         "Lower n_jobs, or train on fewer samples.",
     )
-    learner = SampleLearner(table, settings, min_reads, samples.max_reads, atlas, random_state)
+    max_reads = max_reads or samples.max_reads
+    learner = SampleLearner(table, settings, min_reads, max_reads, atlas, random_state)
     result = validate(learner, design, cv, random_state, n_jobs)
 
     measured = {"reads": table.depths, "read_length": read_lengths(table)}

@@ -1,6 +1,7 @@
 """The one cross-validation behind every accuracy that the plugin reports."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
@@ -14,6 +15,7 @@ from ..support.errors import examples
 from ..support.progress import progress
 from ..support.threads import thread_count, thread_map
 from .design import Design
+from .learnable import LEAST_NUMBERS
 from .measures import rank_measure
 from .results import Validation
 
@@ -103,17 +105,15 @@ def validate[Model](
         left_out=design.left_out,
         study_column=design.study_column,
         covariates=design.covariates,
+        warnings=design.notes,
     )
     return Validated(model, validation, splits, [summary for _, summary in folds])
 
 
 def _can_train(target: Target, least_groups: int) -> bool:
     if not target.classes:
-        return bool(
-            np.ptp(target.y) > 0
-            and len(target) >= 4
-            and np.unique(target.groups).size >= least_groups
-        )
+        enough = len(target) >= LEAST_NUMBERS and np.unique(target.groups).size >= least_groups
+        return bool(enough and np.ptp(target.y) > 0)
     n_groups = groups_per_class(target.y, target.groups)
     return bool(np.count_nonzero(n_groups >= least_groups) == len(target.classes))
 
@@ -133,18 +133,19 @@ def transfer_matrix(
 
     def from_one(name: str) -> dict[str, float]:
         own = studies[name]
+        found: dict[str, float] = {}
         if not _can_train(own.target, 1):
-            return {}
-        model = learner.fit(own.rows, own.target, 1)
-        found = {
-            other: accuracy(learner.predict(model, x.rows), x)
-            for other, x in studies.items()
-            if x is not own
-        }
-        if _can_train(own.target, 2):
-            found[name] = accuracy(
-                cross_predict(learner, own, splits_of(own, cv, random_state), 1), own
-            )
+            return found
+        # A learner may refuse one study alone, whose libraries of a class have all failed, say.
+        # Its cells then stay empty, and the validation that was asked for is not lost.
+        with suppress(ValueError):
+            model = learner.fit(own.rows, own.target, 1)
+            for other, tested in studies.items():
+                if other != name:
+                    found[other] = accuracy(learner.predict(model, tested.rows), tested)
+            if _can_train(own.target, 2):
+                splits = splits_of(own, cv, random_state)
+                found[name] = accuracy(cross_predict(learner, own, splits, 1), own)
         return found
 
     rows = progress(thread_map(from_one, names, n_jobs), "Single studies", len(names), "study")

@@ -49,7 +49,7 @@ def _samples(validation: Validation) -> list[str]:
     else:
         mix = "; ".join(f"{name}: {n:,}" for name, n in sizes.items())
     groups = ""
-    if "fold_group" in table:
+    if validation.group_column is not None:
         groups = f", in {table['fold_group'].nunique():,} groups of '{validation.group_column}'"
     sentences = [f"We predicted '{validation.column}' ({mix}) for {len(table):,} samples{groups}."]
     if validation.left_out:
@@ -57,9 +57,7 @@ def _samples(validation: Validation) -> list[str]:
         sentences.append(f"We left out {len(validation.left_out):,} more ({reasons}).")
     if validation.protocol is not None and "reads" in validation.protocol:
         low, middle, high = validation.protocol["reads"].quantile([0, 0.5, 1])
-        sentences.append(
-            f"The samples had {low:,.0f} to {high:,.0f} usable reads (median {middle:,.0f})."
-        )
+        sentences.append(f"The samples had {low:,.0f} to {high:,.0f} reads (median {middle:,.0f}).")
     return sentences
 
 

@@ -32,12 +32,14 @@ def _folds(table: pd.DataFrame) -> Table:
 
 def _validation_section(validation: Validation, table: pd.DataFrame) -> Section:
     method = f"{folds_sentence(validation)} The stored model was then fitted on all samples."
-    return Section("Validation", [*map(Note, (method, *validation.notes)), _folds(table)])
+    notes = [text for text in validation.notes if text not in validation.warnings]
+    return Section("Validation", [*map(Note, (method, *notes)), _folds(table)])
 
 
 def _cautions(validation: Validation) -> list[Note]:
     notes = left_out_notes(validation.left_out)
-    if "fold_group" in validation.predictions:
+    notes += [Note(text, warning=True) for text in validation.warnings]
+    if validation.group_column is not None:
         n_groups = validation.predictions["fold_group"].nunique()
         text = f"With only {n_groups} groups of '{validation.group_column}', intervals are wide."
         return [Note(text), *notes] if n_groups < _FEW_GROUPS else notes

@@ -112,9 +112,9 @@ def fit_auto(
     columns = label_columns(
         metadata, groups, missing_samples, keep_spellings, study, covariates, covariate_columns
     )
-    samples = open_samples(sequences, table, 1, max_reads, random_state)
+    samples = open_samples(sequences, table, random_state=random_state)
     fitted = validate_samples(
-        samples, columns, min_reads, atlas, model, compare, cv, random_state, n_jobs
+        samples, columns, min_reads, atlas, model, compare, cv, random_state, n_jobs, max_reads
     )
     return fitted, fitted.validation.predictions
 
@@ -208,9 +208,9 @@ def fit_regressor(
         covariate_columns,
         numeric=True,
     )
-    samples = open_samples(sequences, table, 1, max_reads, random_state)
+    samples = open_samples(sequences, table, random_state=random_state)
     fitted = validate_samples(
-        samples, columns, min_reads, atlas, None, compare, cv, random_state, n_jobs
+        samples, columns, min_reads, atlas, None, compare, cv, random_state, n_jobs, max_reads
     )
     return fitted, fitted.validation.predictions
 
