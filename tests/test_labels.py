@@ -1,4 +1,4 @@
-"""Reading classes, numbers, groups, studies and covariates from metadata, as QIIME 2 hands it over."""
+"""Reading the design of a study from metadata, as QIIME 2 hands it over."""
 
 import numpy as np
 import pandas as pd

@@ -122,7 +122,7 @@ def test_new_study_refits_a_model_that_still_classifies(model):
 def test_the_smallest_studies_give_finite_results(counts, labels):
     labels = pd.Series(labels, list("wxyz"), name="label")
     counts = pd.DataFrame(counts, labels.index, AMPLICONS[: len(counts[0])])
-    small = validated(counts, labels, cv=5, compare=True)
+    small = validated(counts, labels, cv=5)
     assert len(small.validation.predictions) == 4
     assert np.isfinite(predict(small.model, counts).iloc[:, 1:3]).all(axis=None)
 
