@@ -5,7 +5,7 @@ for each k-mer in some class. A gut that has lost most of its organisms is still
 what it has belongs there. A mouth is not, though the gut holds traces of all of it.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,26 +20,27 @@ _ODD = 0.01
 _SAMPLES, _SAMPLES_A_CLASS = 400, 40
 
 
-def _logs(totals: np.ndarray, reads: np.ndarray) -> np.ndarray:
-    return np.log1p(totals / np.maximum(_RARE * reads[:, None], 1e-30).astype(np.float32))
-
-
-def _usual(logs: np.ndarray, strata: np.ndarray) -> np.ndarray:
-    by_class = (np.sort(np.ascontiguousarray(logs[strata == name].T)) for name in np.unique(strata))
+def _usual(abundances: np.ndarray, strata: np.ndarray) -> np.ndarray:
+    by_class = (np.sort(abundances[strata == name].T.copy()) for name in np.unique(strata))
     return np.max([x[:, int(np.ceil(_USUAL * (x.shape[1] - 1)))] for x in by_class], axis=0)
 
 
-def _familiarity(logs: np.ndarray, usual: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    # With the 1, a sample that has none of the k-mers is unfamiliar.
-    return np.minimum(logs, usual) @ weights / (logs @ weights + 1)
+def _abundances(totals: np.ndarray, reads: np.ndarray) -> np.ndarray:
+    return np.divide(totals, np.maximum(reads, 1e-9)[:, None], dtype=np.float32)
 
 
 @dataclass(frozen=True, eq=False)
 class Community:
-    """Each k-mer's `usual` log abundance and its weight, and the `least` familiarity to predict."""
+    """Each k-mer's `usual` abundance and its weight, and the `least` familiarity to predict.
+
+    Organisms that training never had show only in how few of the model's k-mers their reads have.
+    Familiarity falls in proportion once that is under `kmers_a_read`.
+    """
 
     usual: np.ndarray
     weights: np.ndarray
+    rare: float
+    kmers_a_read: float
     least: float
 
     def __post_init__(self) -> None:
@@ -53,19 +54,25 @@ class Community:
         members = [np.flatnonzero(strata == name) for name in np.unique(strata)]
         most = max(_SAMPLES // len(members), _SAMPLES_A_CLASS)
         rows = np.concatenate([own[:: -(-own.size // most)] for own in members])
-        logs, strata = _logs(totals[rows], reads[rows]), strata[rows]
-        abundances = (1 / reads[rows]) @ totals[rows] / rows.size
-        weights = np.where(abundances < _CONSERVED, 1, _CONSERVED_WEIGHT).astype(np.float32)
-        halves = slice(0, None, 2), slice(1, None, 2)
-        judged = np.concatenate(
-            [
-                _familiarity(logs[a], _usual(logs[b], strata[b]), weights)
-                for a, b in (halves, halves[::-1])
-            ]
+        abundances, strata = _abundances(totals[rows], reads[rows]), strata[rows]
+        weights = np.where(abundances.mean(axis=0) < _CONSERVED, 1, _CONSERVED_WEIGHT).astype(
+            np.float32
         )
+        kmers_a_read = float(fraction * np.median(abundances.sum(axis=1)))
+        whole = cls(_usual(abundances, strata), weights, _RARE, kmers_a_read, 0.0)
+
+        def judge(some: slice, others: slice) -> np.ndarray:
+            half = replace(whole, usual=_usual(abundances[others], strata[others]))
+            return half.familiarity(totals[rows[some]], reads[rows[some]])
+
+        even, odd = slice(0, None, 2), slice(1, None, 2)
+        judged = np.concatenate([judge(even, odd), judge(odd, even)])
         # A few samples understate how varied their kind is.
         lowest = np.quantile(judged, _ODD) * rows.size / (rows.size + 10)
-        return cls(_usual(logs, strata), weights, float(min(fraction * np.median(judged), lowest)))
+        return replace(whole, least=float(min(fraction * np.median(judged), lowest)))
 
     def familiarity(self, totals: np.ndarray, reads: np.ndarray) -> np.ndarray:
-        return _familiarity(_logs(totals, reads), self.usual, self.weights)
+        abundances = _abundances(totals, reads)
+        logs, usual = (np.log1p(x / np.float32(self.rare)) for x in (abundances, self.usual))
+        known = np.minimum(1, abundances.sum(axis=1) / max(self.kmers_a_read, 1e-9))
+        return known * (np.minimum(logs, usual) @ self.weights) / (logs @ self.weights + 1e-9)

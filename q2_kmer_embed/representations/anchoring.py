@@ -124,7 +124,7 @@ def _cut(
 def commonest(batch: SequenceBatch, prevalence: np.ndarray, bases: int) -> np.ndarray:
     """The most prevalent sequences, up to this many bases. Their content breaks ties."""
     ranked = np.argsort(-prevalence, kind="stable")
-    last = min(np.searchsorted(np.cumsum(batch.lengths[ranked]), bases), ranked.size - 1)
+    last = min(int(np.searchsorted(np.cumsum(batch.lengths[ranked]), bases)), ranked.size - 1)
     candidates = np.flatnonzero(prevalence >= prevalence[ranked[last]])
     digests = []
     for piece in (some := batch.take(candidates)).pieces():

@@ -41,7 +41,7 @@ def coverage(counts: sparse.csr_array, located: Located, length: int) -> np.ndar
 def spans_of(covered: np.ndarray) -> Stretch:
     """The runs of covered positions."""
     edges = np.flatnonzero(np.diff(covered, prepend=False, append=False))
-    return tuple(map(tuple, edges.reshape(-1, 2).tolist()))
+    return tuple((start, stop) for start, stop in edges.reshape(-1, 2).tolist())
 
 
 def bases_in(stretch: Stretch) -> int:

@@ -82,7 +82,7 @@ def divide_terms(
     for span in spans(counts.shape[0], _ROWS_A_CALL):
         checkpoint()
         whole, part = (
-            x[span].toarray() if sparse.issparse(x) else x[span] for x in (totals, values)
+            x[span] if isinstance(x, np.ndarray) else x[span].toarray() for x in (totals, values)
         )
         per_count = np.divide(part, whole, out=np.zeros(whole.shape, "f4"), where=whole > 0)
         _divide(left, right, span.start, per_count, weights, out)
