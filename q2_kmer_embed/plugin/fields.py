@@ -3,7 +3,7 @@
 from q2_types.feature_data import FeatureData
 from q2_types.feature_table import FeatureTable, Frequency
 from q2_types.sample_data import SampleData
-from rachis.plugin import Choices, Float, Int, Range, Str, Threads
+from rachis.plugin import Bool, Choices, Float, Int, Range, Str, Threads
 
 from ..representations.space import ORIENTATIONS, POOLINGS, SCALINGS
 from .registry import Field
@@ -37,8 +37,8 @@ MODEL = Field(
 )
 REFERENCE = Field(
     FeatureData[KmerEmbedding] | SampleData[KmerEmbedding],
-    "An earlier embedding whose space the result is put in: the same weights, settings and "
-    "denoising. Give it to compare new data with old, or to classify it.",
+    "An earlier embedding whose space the result is put in: the same weights, settings, "
+    "stretch and denoising. Give it to compare new data with old, or to classify it.",
 )
 FEATURES = Field(
     SAMPLE_FEATURES,
@@ -61,8 +61,9 @@ WEIGHTING = {
 POOLING = Field(
     Str % Choices(*POOLINGS),
     "How a sample's k-mers are combined. `mean` is the paper's equation, and can be pooled "
-    "further. `log` weights each distinct k-mer by log(1 + count), which lets rare organisms "
-    "show and classifies better. By default the reference's value, or else mean.",
+    "further. `log` weights each distinct k-mer by log(1 + count) at a common depth, which "
+    "lets rare organisms show and classifies better. By default the reference's value, or "
+    "else mean.",
 )
 KMER_SIZE = Field(
     Int % Range(1, 15, inclusive_end=True),
@@ -92,6 +93,16 @@ DEPTH = {
         "differs between the groups that you compare. By default every read is used.",
     ),
 }
+SHARED_STRETCH = Field(
+    Bool,
+    "If the samples were trimmed differently, or have inline barcodes, count only the stretch of "
+    "the gene that they share; `stats` then says so. Turn it off to count whole sequences always.",
+)
+STRETCH_REFERENCE = Field(
+    SampleData[KmerEmbedding] | SampleData[ICOFeatures],
+    "An embedding or ICO features of earlier samples. If those were cut to a shared stretch, "
+    "these are cut to the same one, as `predict` needs; if not, these are counted whole.",
+)
 RANDOM_STATE = Field(
     Int % Range(0, 2**32),
     "The seed for random choices. Change it to see how much a result depends on them.",

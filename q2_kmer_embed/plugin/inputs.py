@@ -6,8 +6,9 @@ from typing import Any
 import biom
 
 from ..representations.embedder import plan_space
-from ..representations.records import Embedding
-from ..representations.space import Space
+from ..representations.records import Embedding, IcoFeatures
+from ..representations.space import SharedStretch, Space
+from ..representations.trimming import find_stretch
 from ..sequences.batch import NamedSequences
 from ..sequences.opening import open_reads
 from ..sequences.readers import join_biom
@@ -29,6 +30,28 @@ def model_and_space(
 ) -> tuple[KmerModel, Space]:
     model = model_or_packaged(model)
     return model, plan_space(model, reference.space if reference else None, **settings)
+
+
+def stretch_for(
+    samples: Samples, reference: Embedding | IcoFeatures | None, shared_stretch: bool, n_jobs: int
+) -> SharedStretch | None:
+    """What these samples are cut to, if anything."""
+    if reference is None:
+        return find_stretch(samples, n_jobs) if shared_stretch else None
+    require(
+        shared_stretch or reference.origin.stretch is None,
+        "The reference was cut to the stretch that its samples share, so these must be too. "
+        "Leave shared_stretch on, or make the reference again without it.",
+    )
+    return reference.origin.stretch
+
+
+def with_stretch(
+    space: Space, samples: Samples, reference: Embedding | None, shared_stretch: bool, n_jobs: int
+) -> Space:
+    """Whole genes do not depend on trimming, so their sequences are not cut."""
+    wanted = shared_stretch and not space.whole_gene
+    return replace(space, stretch=stretch_for(samples, reference, wanted, n_jobs))
 
 
 def classifier_depth(fitted_with: int | None, max_reads: int | None) -> int | None:

@@ -7,6 +7,7 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from ..support.errors import examples, require
@@ -30,6 +31,14 @@ def _take[Vectors: Embedding | IcoFeatures](
     return replace(record, **changes)
 
 
+def _protocol(
+    records: Sequence[Embedding | IcoFeatures], rows: np.ndarray | slice = slice(None)
+) -> pd.DataFrame | None:
+    if any(record.protocol is None for record in records):
+        return None
+    return pd.concat([x.protocol.loc[list(x.ids)] for x in records]).iloc[rows]  # type: ignore[union-attr]
+
+
 def filter_ids[Vectors: Embedding | IcoFeatures](
     record: Vectors, ids: Collection[str], exclude: bool = False
 ) -> Vectors:
@@ -41,7 +50,7 @@ def filter_ids[Vectors: Embedding | IcoFeatures](
         "Check that the metadata has these ids, and check `where`.",
     )
     dropped = {name: why for name, why in record.dropped.items() if (name in ids) != exclude}
-    return _take(record, rows, dropped=dropped)
+    return _take(record, rows, dropped=dropped, protocol=_protocol([record], rows))
 
 
 def merge[Vectors: Embedding | IcoFeatures](records: Sequence[Vectors]) -> Vectors:
@@ -71,7 +80,7 @@ def merge[Vectors: Embedding | IcoFeatures](records: Sequence[Vectors]) -> Vecto
             joined[name] = np.concatenate(parts) if is_array else tuple(chain(*parts))
     kept = set(joined["ids"])
     dropped = {name: why for r in records for name, why in r.dropped.items() if name not in kept}
-    return replace(records[0], **joined, dropped=dropped)
+    return replace(records[0], **joined, dropped=dropped, protocol=_protocol(records))
 
 
 def pool(embedding: Embedding, groups: Mapping[str, str]) -> Embedding:
@@ -87,10 +96,16 @@ def pool(embedding: Embedding, groups: Mapping[str, str]) -> Embedding:
     totals = np.bincount(group, counts)
     shape = (names.size, len(embedding.ids))
     shares = sparse.csr_array((counts / totals[group], (group, rows)), shape)
+    protocol = _protocol([embedding])
+    if protocol is not None:
+        reads = np.bincount(group, protocol["reads"].iloc[rows])
+        protocol = pd.DataFrame(shares @ protocol.to_numpy(), names, protocol.columns)
+        protocol["reads"] = reads
     return Embedding(
         tuple(names.tolist()),
         (shares @ embedding.vectors).astype(np.float32),
         totals,
         embedding.space,
         None if embedding.fit is None else shares @ embedding.fit,
+        protocol=protocol,
     )

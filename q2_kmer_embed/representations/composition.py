@@ -14,7 +14,9 @@ from ..sequences.tally import KmerIndex, Tally
 from ..support.memory import Growth
 from ..support.threads import spans
 from .records import FeatureMatrix
+from .space import SharedStretch
 from .stats import dropped, kept_rows, sample_stats
+from .trimming import Trimmed
 
 Counted = tuple[np.ndarray, np.ndarray]
 
@@ -73,7 +75,9 @@ def _totals(samples: Samples, k: int, n_jobs: int) -> Iterator[tuple[float, Coun
     return samples.totals(lambda batch: positions, partial(_ListedTotal, listed), n_jobs, what)
 
 
-def kmer_matrix(counted: list[Counted], k: int, stats: pd.DataFrame) -> FeatureMatrix:
+def kmer_matrix(
+    counted: list[Counted], k: int, stats: pd.DataFrame, protocol: pd.DataFrame | None
+) -> FeatureMatrix:
     """The table of the samples that `stats` keeps, with a column for each k-mer that they have."""
     kept = kept_rows(stats)
     codes, counts = zip(*(counted[row] for row in kept), strict=True)
@@ -82,13 +86,17 @@ def kmer_matrix(counted: list[Counted], k: int, stats: pd.DataFrame) -> FeatureM
     indptr = np.cumsum([0, *map(len, codes)])
     table = sparse.csr_array((np.concatenate(counts), indices, indptr), (kept.size, columns.size))
     names = tuple(decode(columns, k))
-    return FeatureMatrix(tuple(stats.index[kept]), names, table, dropped=dropped(stats))
+    return FeatureMatrix(
+        tuple(stats.index[kept]), names, table, dropped=dropped(stats), protocol=protocol
+    )
 
 
-def count_kmers(samples: Samples, k: int, n_jobs: int = 1) -> tuple[FeatureMatrix, pd.DataFrame]:
-    depths, counted = [], []
+def count_kmers(
+    samples: Samples, k: int, n_jobs: int = 1, stretch: SharedStretch | None = None
+) -> tuple[FeatureMatrix, pd.DataFrame]:
+    trimmed, depths, counted = Trimmed(samples, stretch), [], []
     growth = Growth(len(samples.ids), "This k-mer table", "Lower kmer_size, or set max_reads.")
-    for depth, (codes, counts) in _totals(samples, k, n_jobs):
+    for depth, (codes, counts) in _totals(trimmed.samples, k, n_jobs):
         depths.append(depth)
         counted.append((codes, counts))
         growth.add(codes.size * _BYTES_PER_COUNT, codes.nbytes + counts.nbytes)
@@ -96,4 +104,5 @@ def count_kmers(samples: Samples, k: int, n_jobs: int = 1) -> tuple[FeatureMatri
     stats = sample_stats(
         samples.ids, np.array(depths), kmers, samples.min_reads, samples.mate_reads
     )
-    return kmer_matrix(counted, k, stats), stats
+    stats, protocol = trimmed.account(stats)
+    return kmer_matrix(counted, k, stats, protocol), stats

@@ -11,6 +11,8 @@ from ..sequences.batch import SequenceBatch
 from ..sequences.scan import Ragged
 from ..skipgram.model import KmerModel
 from ..support.errors import require
+from .counted import Matrix
+from .depth import expected_logs, thinning_rates
 from .lookup import ModelLookup, VocabularyRows
 from .space import Space
 from .stats import safe_divide
@@ -18,12 +20,15 @@ from .vector_sums import vector_sums
 from .whole_gene import GeneLookup
 
 DEFAULTS = {"smoothing": 1e-5, "pooling": "mean", "orientation": "auto", "max_reads": None}
+# The common depth is this quantile of the samples, less the blanks: those under this fraction of
+# the median.
+_DEPTH_QUANTILE, _BLANK = 0.05, 0.05
 
 
 def plan_space(
     model: KmerModel, reference: Space | None = None, atlas: Atlas | None = None, **given: Any
 ) -> Space:
-    """The reference's space, or a new one that has yet to get its frequencies.
+    """The reference's space, or a new one that has yet to get its frequencies or its depth.
 
     A setting that is None takes the reference's value, or else the default. `whole_gene` is a
     setting too, which an `atlas` implies.
@@ -39,6 +44,7 @@ def plan_space(
             given["atlas"] = (atlas or packaged_atlas()).fingerprint
         components = np.empty((0, model.dimensions))
         settings = {**DEFAULTS, **given}
+        settings["depth"] = 0.0 if settings["pooling"] == "log" else None
         return Space(model.fingerprint, frequencies=np.empty(0), components=components, **settings)
     require(
         reference.model == model.fingerprint,
@@ -66,6 +72,35 @@ def needs_frequencies(space: Space) -> bool:
 def with_frequencies(space: Space, counts: np.ndarray) -> Space:
     """Complete a space with the counts of the vocabulary's k-mers in the data."""
     return replace(space, frequencies=safe_divide(counts, counts.sum()))
+
+
+def needs_depth(space: Space) -> bool:
+    return space.depth == 0
+
+
+def with_depth(space: Space, totals: np.ndarray) -> Space:
+    """Complete a log-pooling space with the known k-mers, or placed reads, of each sample."""
+    totals = totals[totals > 0]
+    if not totals.size:
+        return replace(space, depth=None)
+    sound = totals[totals >= _BLANK * np.median(totals)]
+    return replace(space, depth=float(np.quantile(sound, _DEPTH_QUANTILE, method="lower")))
+
+
+def completed(space: Space, counts: np.ndarray, totals: np.ndarray) -> Space:
+    """The space with what it lacks of a study's `counts` by k-mer and its `totals` by sample."""
+    if needs_depth(space):
+        return with_depth(space, totals)
+    return with_frequencies(space, counts) if needs_frequencies(space) else space
+
+
+def is_complete(space: Space) -> bool:
+    return not (needs_frequencies(space) or needs_depth(space))
+
+
+def pooling_logs(counts: Matrix, space: Space) -> Matrix:
+    """The weights of log pooling for each row of counts: `log(1 + count)` at the common depth."""
+    return expected_logs(counts, thinning_rates(counts.sum(axis=1), space.depth))
 
 
 class Embedder:
@@ -101,7 +136,8 @@ class Embedder:
     def pooled(self, rows: np.ndarray, counts: np.ndarray) -> np.ndarray:
         """The vector of a pool that has the vocabulary's k-mers `rows` this often."""
         if self.space.pooling == "log":
-            weights = safe_divide(logs := np.log1p(counts), logs.sum())
+            logs = pooling_logs(counts[None], self.space)[0]
+            weights = safe_divide(logs, logs.sum(dtype=float))
         else:
             weights = safe_divide(counts, counts.sum()) * self._weights[rows]
         return vector_sums(Ragged(rows, np.array([0, rows.size])), weights, self._vectors)[0]

@@ -17,15 +17,26 @@ from ..skipgram.model import KmerModel
 from ..support.memory import require_memory
 from ..support.progress import progress
 from ..support.threads import spans, thread_map
-from .embedder import Embedder, needs_frequencies, plan_space, with_frequencies
+from .embedder import (
+    Embedder,
+    completed,
+    is_complete,
+    needs_depth,
+    needs_frequencies,
+    plan_space,
+    pooling_logs,
+    with_depth,
+    with_frequencies,
+)
 from .lookup import KMERS, KNOWN, N_MEASURES, ModelLookup, VocabularyRows
 from .records import Embedding
 from .space import Space
 from .stats import dropped, kept_rows, safe_divide, sample_stats, too_shallow
+from .trimming import Trimmed
 from .vector_sums import vector_sums
 from .whole_gene import GeneLookup, gene_measures, lookup_for
 
-# The weights need the whole study's frequencies. Samples' counts wait for them in this much
+# Pooling needs the whole study's frequencies or depths. Samples' counts wait for them in this much
 # memory, and the samples beyond it are read again.
 WAITING_BYTES = 256 << 20
 
@@ -73,15 +84,18 @@ def sequence_stats(lookup: ModelLookup, ids: tuple[str, ...], measures: np.ndarr
 
 
 def kept_embedding(
-    vectors: np.ndarray, known: np.ndarray, space: Space, stats: pd.DataFrame
+    vectors: np.ndarray,
+    known: np.ndarray,
+    space: Space,
+    stats: pd.DataFrame,
+    protocol: pd.DataFrame | None = None,
 ) -> Embedding:
     """The embedding of the rows that `stats` keeps."""
     kept = kept_rows(stats)
     rows = kept if kept.size < len(stats) else slice(None)
     fit = stats["model_fit"].to_numpy()[rows] if "model_fit" in stats else None
-    return Embedding(
-        tuple(stats.index[rows]), vectors[rows], known[rows], space, fit, dropped(stats)
-    )
+    ids = tuple(stats.index[rows])
+    return Embedding(ids, vectors[rows], known[rows], space, fit, dropped(stats), protocol=protocol)
 
 
 def embed_sequences(
@@ -96,8 +110,9 @@ def embed_sequences(
     space = space or plan_space(model, atlas=atlas)
     lookup = lookup_for(model, space, atlas)
     weights = np.ones(len(sequences.ids)) if abundances is None else abundances
-    space = fit_space(lookup, space, sequences.batch, weights, n_jobs)
-    vectors, measures = sequence_vectors(Embedder(lookup, space), sequences.batch, n_jobs)
+    batch = space.stretch.cut(sequences.batch) if space.stretch else sequences.batch
+    space = fit_space(lookup, space, batch, weights, n_jobs)
+    vectors, measures = sequence_vectors(Embedder(lookup, space), batch, n_jobs)
     lookup.check(measures)
     stats = sequence_stats(lookup, sequences.ids, measures)
     if abundances is not None:
@@ -128,18 +143,19 @@ def _vocabulary_counts(samples: Samples, lookup: ModelLookup, n_jobs: int) -> It
 
 def study_counts(
     samples: Samples, lookup: ModelLookup, n_jobs: int, waiting_bytes: int = 0
-) -> tuple[np.ndarray, list]:
-    """The vocabulary's counts over the samples that are deep enough.
+) -> tuple[np.ndarray, np.ndarray, list]:
+    """The vocabulary's counts in the samples that are deep enough, by k-mer and by sample.
 
     Also returns the totals of as many of the first samples as fit in `waiting_bytes`.
     """
-    study, waiting = np.zeros(lookup.model.codes.size), []
+    study, known, waiting = np.zeros(lookup.model.codes.size), [], []
     for depth, (measures, (rows, counts)) in _vocabulary_counts(samples, lookup, n_jobs):
         if not too_shallow(depth, samples.min_reads):
             study[rows] += counts
+            known.append(counts.sum())
         if (waiting_bytes := waiting_bytes - rows.nbytes - counts.nbytes) > 0:
             waiting.append((depth, (measures, (rows, counts))))
-    return study, waiting
+    return study, np.array(known, float), waiting
 
 
 def _by_counting(
@@ -147,9 +163,9 @@ def _by_counting(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, Space]:
     """Count each sample's k-mers, and touch each vector once a sample."""
     waiting: list = []
-    if needs_frequencies(space):
-        study, waiting = study_counts(samples, lookup, n_jobs, WAITING_BYTES)
-        space = with_frequencies(space, study)
+    if not is_complete(space):
+        study, known, waiting = study_counts(samples, lookup, n_jobs, WAITING_BYTES)
+        space = completed(space, study, known)
     embedder = Embedder(lookup, space)
 
     def totals() -> Iterator:
@@ -190,7 +206,10 @@ def _by_genes(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, Space]:
     """Pool the vectors of each sample's genes by their counts, or by the logs of those."""
     found = count_genes(samples, lookup.atlas, n_jobs)
-    weights = found.counts.log1p() if space.pooling == "log" else found.counts
+    if needs_depth(space):
+        deep = ~too_shallow(found.depths, samples.min_reads)
+        space = with_depth(space, found.counts.sum(axis=1)[deep])
+    weights = pooling_logs(found.counts, space) if space.pooling == "log" else found.counts
     vectors = Embedder(lookup, space).finish(lookup.gene_means(weights, n_jobs))
     measures = gene_measures(found.used, found.counts.sum(axis=1), found.identity)
     return vectors, measures, found.depths, space
@@ -222,6 +241,8 @@ def embed_samples(
     """A vector for each sample, in a space from `plan_space`, and the stats."""
     space = space or plan_space(model, atlas=atlas, max_reads=samples.max_reads)
     lookup = lookup_for(model, space, atlas)
-    vectors, measures, space, stats = sample_vectors(samples, lookup, space, n_jobs)
+    trimmed = Trimmed(samples, space.stretch)
+    vectors, measures, space, stats = sample_vectors(trimmed.samples, lookup, space, n_jobs)
     lookup.check(measures)
-    return kept_embedding(vectors, measures[:, KNOWN], space, stats), stats
+    stats, protocol = trimmed.account(stats)
+    return kept_embedding(vectors, measures[:, KNOWN], space, stats, protocol), stats

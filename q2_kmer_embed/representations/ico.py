@@ -16,8 +16,9 @@ from ..sequences.tally import Tally
 from ..support.memory import require_memory
 from .ico_layout import ico_width, information_heads, ratio_codes, ratio_heads
 from .records import IcoFeatures
-from .space import IcoSettings
+from .space import IcoSettings, SharedStretch
 from .stats import dropped, kept_rows, safe_divide, sample_stats
+from .trimming import Trimmed
 
 _ratio_codes = cache(ratio_codes)
 
@@ -97,22 +98,30 @@ def require_room_for_ico(n_samples: int, k: int) -> None:
     )
 
 
-def kept_ico(vectors: np.ndarray, settings: IcoSettings, stats: pd.DataFrame) -> IcoFeatures:
+def kept_ico(
+    vectors: np.ndarray, settings: IcoSettings, stats: pd.DataFrame, protocol: pd.DataFrame | None
+) -> IcoFeatures:
     kept = kept_rows(stats)
     vectors = vectors[kept] if kept.size < len(stats) else vectors
-    return IcoFeatures(tuple(stats.index[kept]), vectors, settings, dropped(stats))
+    return IcoFeatures(tuple(stats.index[kept]), vectors, settings, dropped(stats), protocol)
 
 
 def compute_ico(
-    samples: Samples, k: int, scaling: str = "block", n_jobs: int = 1
+    samples: Samples,
+    k: int,
+    scaling: str = "block",
+    n_jobs: int = 1,
+    stretch: SharedStretch | None = None,
 ) -> tuple[IcoFeatures, pd.DataFrame]:
-    settings, n = IcoSettings(k, scaling, samples.max_reads), len(samples.ids)
+    settings, n = IcoSettings(k, scaling, samples.max_reads, stretch), len(samples.ids)
     require_room_for_ico(n, k)
     vectors, depths, kmers = np.empty((n, ico_width(k)), np.float32), np.empty(n), np.empty(n)
-    totals = samples.totals(
+    trimmed = Trimmed(samples, stretch)
+    totals = trimmed.samples.totals(
         partial(scan_with_tails, k=k), partial(IcoTotal, settings), n_jobs, "Computing ICO"
     )
     for row, total in enumerate(totals):
         depths[row], (kmers[row], vectors[row]) = total
     stats = sample_stats(samples.ids, depths, kmers, samples.min_reads, samples.mate_reads)
-    return kept_ico(vectors, settings, stats), stats
+    stats, protocol = trimmed.account(stats)
+    return kept_ico(vectors, settings, stats, protocol), stats

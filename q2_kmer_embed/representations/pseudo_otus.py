@@ -1,7 +1,7 @@
 """Pseudo-OTUs: clusters of sequence embeddings, and their counts in each sample."""
 
 import hashlib
-from dataclasses import astuple, replace
+from dataclasses import MISSING, fields, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -26,6 +26,7 @@ from .lookup import KMERS, KNOWN, N_MEASURES, TURNED, ModelLookup, VocabularyRow
 from .records import Embedding, FeatureMatrix
 from .space import Space
 from .stats import KEPT, dropped, kept_rows, sample_stats
+from .trimming import Trimmed
 from .whole_gene import lookup_for
 
 DEFAULT_CLUSTERS = 1000
@@ -40,8 +41,12 @@ class PseudoOtus(NamedTuple):
 
 
 def _centroid_ids(centroids: np.ndarray, space: Space) -> tuple[str, ...]:
-    # Stored tables have ids from a digest without the last field, the atlas.
-    values = astuple(space) if space.whole_gene else astuple(space)[:-1]
+    # Stored tables have ids from a digest of these fields.
+    values = [
+        getattr(space, field.name)
+        for field in fields(space)
+        if field.default is MISSING or (field.name == "atlas" and space.whole_gene)
+    ]
     parts = (x.tobytes() if isinstance(x, np.ndarray) else repr(x).encode() for x in values)
     digest = hashlib.sha256(b" ".join(parts)).digest()
     return tuple(hashlib.sha256(digest + row.tobytes()).hexdigest()[:32] for row in centroids)
@@ -148,6 +153,8 @@ def build_pseudo_otus(
 ) -> PseudoOtus:
     """Count every read towards its nearest centroid: those of `reference`, or new ones."""
     lookup, centroids = lookup_for(model, space, atlas), reference
+    trimmed = Trimmed(samples, space.stretch)
+    samples = trimmed.samples
     features = samples.sequences if isinstance(samples, TableSamples) else None
     if centroids is None:
         pool, scale = _training_pool(samples, n_jobs)
@@ -181,7 +188,7 @@ def build_pseudo_otus(
         samples.ids, np.array(depths), measures[:, KMERS], samples.min_reads, samples.mate_reads
     )
     stats.insert(1, "sequences_embedded", table.sum(axis=1))
-    stats = lookup.describe(stats, measures)
+    stats, protocol = trimmed.account(lookup.describe(stats, measures))
     kept = kept_rows(stats)
 
     if features is None:
@@ -189,6 +196,10 @@ def build_pseudo_otus(
         features = NamedSequences(tuple(map(sequence_id, texts)), SequenceBatch.of(texts))
         assigned = place(features.batch)
     matrix = FeatureMatrix(
-        tuple(stats.index[kept]), centroids.ids, table[kept], dropped=dropped(stats)
+        tuple(stats.index[kept]),
+        centroids.ids,
+        table[kept],
+        dropped=dropped(stats),
+        protocol=protocol,
     )
     return PseudoOtus(matrix, centroids, _membership(features, assigned, lookup, centroids), stats)

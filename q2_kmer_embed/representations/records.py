@@ -80,7 +80,8 @@ class Embedding:
     """A vector for each sequence or sample, and the number of k-mers that it stands for.
 
     In a whole-gene space, that number is of placed reads or sequences. The centroids of
-    pseudo-OTUs also carry a real sequence each, in `representatives`.
+    pseudo-OTUs also carry a real sequence each, in `representatives`. `protocol` is as in
+    `FeatureMatrix`.
     """
 
     ids: tuple[str, ...]
@@ -90,6 +91,7 @@ class Embedding:
     fit: np.ndarray | None = None
     dropped: dict[str, str] = field(default_factory=dict)
     representatives: tuple[str, ...] | None = None
+    protocol: pd.DataFrame | None = None
 
     def __post_init__(self) -> None:
         _check_rows(self.ids, self.vectors, self.space.components.shape[1])
@@ -108,7 +110,9 @@ class Embedding:
 
     def matrix(self) -> FeatureMatrix:
         names = tuple(f"dim_{i + 1}" for i in range(self.vectors.shape[1]))
-        return FeatureMatrix(self.ids, names, self.vectors, self.space, self.fit, self.dropped)
+        return FeatureMatrix(
+            self.ids, names, self.vectors, self.space, self.fit, self.dropped, self.protocol
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,6 +123,7 @@ class IcoFeatures:
     vectors: np.ndarray
     settings: IcoSettings
     dropped: dict[str, str] = field(default_factory=dict)
+    protocol: pd.DataFrame | None = None
 
     def __post_init__(self) -> None:
         _check_rows(self.ids, self.vectors, ico_width(self.settings.kmer_size))
@@ -129,4 +134,6 @@ class IcoFeatures:
 
     def matrix(self) -> FeatureMatrix:
         names = ico_names(self.settings.kmer_size)
-        return FeatureMatrix(self.ids, names, self.vectors, self.settings, None, self.dropped)
+        return FeatureMatrix(
+            self.ids, names, self.vectors, self.settings, None, self.dropped, self.protocol
+        )

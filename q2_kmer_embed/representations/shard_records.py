@@ -13,12 +13,16 @@ from .space import IcoSettings, Space
 
 @dataclass(frozen=True, eq=False)
 class ShardCounts:
-    """How often a shard's samples have each k-mer of the model of `space`."""
+    """How often a shard's samples have each k-mer of the model of `space`.
+
+    `totals` has the sum of those counts in each sample.
+    """
 
     shard: int
     n_shards: int
     space: Space
     counts: np.ndarray
+    totals: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         require(
@@ -47,6 +51,7 @@ class ShardProfile:
     offsets: np.ndarray
     ico_settings: IcoSettings
     ico: np.ndarray
+    protocol: pd.DataFrame | None = None
 
     def __post_init__(self) -> None:
         n = len(self.stats)

@@ -1,10 +1,11 @@
 """Profiling a study in shards, with the result of a single run.
 
-The embedding's weights need the whole study's k-mer frequencies, so a first round counts them.
+The embedding needs the whole study's k-mer frequencies or depths, so a first round counts them.
 The second round reads each shard once for all three results.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from ..sequences.scan import scan, scan_with_tails
 from ..skipgram.model import KmerModel
 from ..support.errors import require
 from .composition import CompositionTotal, kmer_matrix
-from .embedder import Embedder, needs_frequencies, with_frequencies
+from .embedder import Embedder, completed, is_complete
 from .embedding import VocabularyTotal, kept_embedding
 from .ico import IcoTotal, kept_ico, require_room_for_ico
 from .ico_layout import ico_width
@@ -25,6 +26,7 @@ from .records import Embedding, FeatureMatrix, IcoFeatures
 from .shard_records import ShardCounts, ShardProfile, check_complete
 from .space import IcoSettings, Origin, Space, differences
 from .stats import sample_stats
+from .trimming import Trimmed
 
 
 def _require_alike(first: Origin, others: Sequence[Origin]) -> None:
@@ -34,13 +36,15 @@ def _require_alike(first: Origin, others: Sequence[Origin]) -> None:
 
 
 def study_space(space: Space, counted: Sequence[ShardCounts]) -> Space:
-    """The space with the frequencies of all shards together, if it has none yet."""
-    if not needs_frequencies(space):
+    """The space with the stretch, and the frequencies or the depth, of all shards together."""
+    if is_complete(space):
         return space
     require(counted, "Pass the results of `count-shard` as `counts`, or a `reference`.")
     check_complete(counted)
-    _require_alike(space, [part.space for part in counted])
-    return with_frequencies(space, np.sum([part.counts for part in counted], axis=0))
+    space = replace(space, stretch=counted[0].space.stretch)
+    _require_alike(replace(space, pooling="mean", depth=None), [part.space for part in counted])
+    totals = [np.empty(0), *(part.totals for part in counted if part.totals is not None)]
+    return completed(space, np.sum([x.counts for x in counted], axis=0), np.concatenate(totals))
 
 
 class _Together:
@@ -67,7 +71,7 @@ def profile_shard(
     """The features of the samples of shard `place[0]` of `place[1]`."""
     n, lookup = len(samples.ids), ModelLookup(model, space.orientation)
     require_room_for_ico(n, settings.kmer_size)
-    embedder = Embedder(lookup, space)
+    embedder, trimmed = Embedder(lookup, space), Trimmed(samples, space.stretch)
 
     def prepare(batch: SequenceBatch) -> tuple:
         for_ico = scan_with_tails(batch, settings.kmer_size)
@@ -84,7 +88,7 @@ def profile_shard(
         np.empty((2, n)),
     )
     codes, counts = [np.empty(0, np.uint32)], [np.empty(0)]
-    for row, total in enumerate(samples.totals(prepare, new_total, n_jobs, "Profiling")):
+    for row, total in enumerate(trimmed.samples.totals(prepare, new_total, n_jobs, "Profiling")):
         depths[row], ((measures[row], known), counted, (ico_kmers[row], ico[row])) = total
         vectors[row] = embedder.finish(embedder.pooled(*known))
         codes.append(counted[0])
@@ -97,9 +101,10 @@ def profile_shard(
         kmer_table_status=stats([part.sum() for part in counts[1:]])["kmer_status"],
         ico_status=stats(ico_kmers)["kmer_status"],
     )
+    described, protocol = trimmed.account(described)
     table = np.concatenate(codes), np.concatenate(counts), np.cumsum(list(map(len, codes)))
     return ShardProfile(
-        *place, described, space, vectors, measures, kmer_size, *table, settings, ico
+        *place, described, space, vectors, measures, kmer_size, *table, settings, ico, protocol
     )
 
 
@@ -130,9 +135,13 @@ def merge_shards(
     ]
     measures = rows("measures")
     check_fit(measures)
+    measured = [x.protocol for x in shards if x.protocol is not None and len(x.protocol)]
+    protocol = pd.concat(measured).reindex(stats.index) if measured else None
     return (
-        kept_embedding(rows("vectors"), measures[:, KNOWN], first.space, stats),
-        kmer_matrix([counted[row] for row in order], first.kmer_size, status("kmer_table_status")),
-        kept_ico(rows("ico"), first.ico_settings, status("ico_status")),
+        kept_embedding(rows("vectors"), measures[:, KNOWN], first.space, stats, protocol),
+        kmer_matrix(
+            [counted[row] for row in order], first.kmer_size, status("kmer_table_status"), protocol
+        ),
+        kept_ico(rows("ico"), first.ico_settings, status("ico_status"), protocol),
         stats,
     )

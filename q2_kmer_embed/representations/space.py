@@ -4,7 +4,10 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
+from ..sequences.batch import SequenceBatch
 from ..support.errors import require
+from .gene_map import GeneMap, Stretch
+from .stretch import bases_in
 
 POOLINGS = ("mean", "log")
 ORIENTATIONS = ("auto", "forward", "reverse")
@@ -17,12 +20,42 @@ def kmer_weights(smoothing: float, frequencies: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True, eq=False)
+class SharedStretch:
+    """The spans of a gene that sequences are cut to, because samples differed in trimming."""
+
+    gene_map: GeneMap
+    spans: Stretch
+
+    @property
+    def bases(self) -> int:
+        return bases_in(self.spans)
+
+    def cut(self, batch: SequenceBatch) -> SequenceBatch:
+        return self.gene_map.locate(batch).cut(self.spans)
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, SharedStretch)
+            and self.spans == other.spans
+            and np.array_equal(self.gene_map.codes, other.gene_map.codes)
+            and np.array_equal(self.gene_map.positions, other.gene_map.positions)
+        )
+
+    def __hash__(self) -> int:
+        return hash(self.spans)
+
+
+@dataclass(frozen=True, eq=False)
 class Space:
     """All that fixes where a vector lands.
 
     `model` is the model's fingerprint, `frequencies` has the relative frequency of each of its
     k-mers in the data that defined the space, and `components` has the removed directions as rows.
     A whole-gene space has the fingerprint of its `atlas`, whose own frequencies it uses.
+
+    Log pooling takes counts at a common `depth`, in known k-mers or, for whole genes, in placed
+    reads. It is 0 until the data has set it, and None in version 1. Sequences are cut to `stretch`,
+    if there is one.
     """
 
     model: str
@@ -33,6 +66,8 @@ class Space:
     frequencies: np.ndarray
     components: np.ndarray
     atlas: str | None = None
+    depth: float | None = None
+    stretch: SharedStretch | None = None
 
     def __post_init__(self) -> None:
         require(self.smoothing > 0, "The smoothing must be above 0.")
@@ -72,6 +107,7 @@ class IcoSettings:
     kmer_size: int
     scaling: str
     max_reads: int | None
+    stretch: SharedStretch | None = None
 
     def __post_init__(self) -> None:
         require(2 <= self.kmer_size <= 10, "ICO needs a k-mer size from 2 to 10.")
@@ -107,6 +143,8 @@ def differences(first: Origin, second: Origin) -> list[str]:
         if name in _ARRAYS:
             if ours.shape != theirs.shape or not np.allclose(ours, theirs, rtol=1e-7, atol=1e-14):
                 found.append(_ARRAYS[name])
+        elif ours != theirs and name == "stretch":
+            found.append("the stretch of the gene that was counted")
         elif ours != theirs:
             found.append(f"{name} ({ours} against {theirs})")
     return found

@@ -12,7 +12,8 @@ KEPT = "kept"
 _ADVICE = {
     "no reads": "Check that the input has reads or counts.",
     "fewer than": "Lower min_reads, and pass counts, not proportions.",
-    "no k-mers": "The sequences must have stretches of A, C, G and T as long as a k-mer.",
+    "no k-mers": "The sequences must have stretches of A, C, G and T as long as a k-mer, "
+    "and be of the region of any `reference`.",
     "vocabulary": "Make a model for this marker with `train`.",
 }
 

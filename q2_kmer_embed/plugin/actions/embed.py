@@ -24,6 +24,7 @@ from ..fields import (
     SAMPLE_EMBEDDING,
     SAMPLE_STATS,
     SAMPLES,
+    SHARED_STRETCH,
     WEIGHTING,
 )
 from ..registry import Field, method
@@ -100,6 +101,7 @@ def embed_sequences(
         "random_state": RANDOM_STATE,
         "n_jobs": N_JOBS,
         "whole_gene": WHOLE_GENE,
+        "shared_stretch": SHARED_STRETCH,
     },
     outputs={
         "embedding": SAMPLE_EMBEDDING,
@@ -121,9 +123,10 @@ def embed_samples(
     n_jobs: int = 1,
     whole_gene: bool | None = None,
     atlas: Atlas = None,
+    shared_stretch: bool = True,
 ) -> tuple[Embedding, pd.DataFrame]:
     from ...representations import embedding
-    from ..inputs import model_and_space, open_samples
+    from ..inputs import model_and_space, open_samples, with_stretch
 
     model, space = model_and_space(
         model,
@@ -136,6 +139,7 @@ def embed_samples(
         atlas=atlas,
     )
     samples = open_samples(sequences, table, min_reads, space.max_reads, random_state)
+    space = with_stretch(space, samples, reference, shared_stretch, n_jobs)
     return embedding.embed_samples(samples, model, space, n_jobs, atlas)
 
 

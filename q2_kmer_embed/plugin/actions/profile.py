@@ -16,7 +16,10 @@ from ..fields import (
     SAMPLE_STATS,
     SAMPLES,
     SCALING,
+    SHARED_STRETCH,
+    STRETCH_REFERENCE,
 )
+from ..formats.features import AnyVectors
 from ..formats.tables import biom_table
 from ..registry import method
 
@@ -25,8 +28,14 @@ from ..registry import method
     "Count k-mers",
     "Count the k-mers of each sample, from reads or from a feature table with its sequences. "
     "The result is a feature table that other plugins accept.",
-    inputs=SAMPLES,
-    parameters={"kmer_size": KMER_SIZE, **DEPTH, "random_state": RANDOM_STATE, "n_jobs": N_JOBS},
+    inputs={**SAMPLES, "reference": STRETCH_REFERENCE},
+    parameters={
+        "kmer_size": KMER_SIZE,
+        **DEPTH,
+        "random_state": RANDOM_STATE,
+        "n_jobs": N_JOBS,
+        "shared_stretch": SHARED_STRETCH,
+    },
     outputs={"kmer_table": KMER_TABLE, "stats": SAMPLE_STATS},
 )
 def count_kmers(
@@ -37,12 +46,15 @@ def count_kmers(
     max_reads: int | None = None,
     random_state: int = 0,
     n_jobs: int = 1,
+    shared_stretch: bool = True,
+    reference: AnyVectors = None,
 ) -> tuple[biom.Table, pd.DataFrame]:
     from ...representations import composition
-    from ..inputs import open_samples
+    from ..inputs import open_samples, stretch_for
 
     samples = open_samples(sequences, table, min_reads, max_reads, random_state)
-    counts, stats = composition.count_kmers(samples, kmer_size, n_jobs)
+    stretch = stretch_for(samples, reference and reference.record, shared_stretch, n_jobs)
+    counts, stats = composition.count_kmers(samples, kmer_size, n_jobs, stretch)
     return biom_table(counts), stats
 
 
@@ -50,13 +62,14 @@ def count_kmers(
     "Compute ICO features",
     "Describe each sample by the intrinsic correlation of oligonucleotides: how far the start "
     "of a k-mer predicts its end.",
-    inputs=SAMPLES,
+    inputs={**SAMPLES, "reference": STRETCH_REFERENCE},
     parameters={
         "kmer_size": ICO_KMER_SIZE,
         "scaling": SCALING,
         **DEPTH,
         "random_state": RANDOM_STATE,
         "n_jobs": N_JOBS,
+        "shared_stretch": SHARED_STRETCH,
     },
     outputs={"ico": ICO, "stats": SAMPLE_STATS},
     cite=["ding2015"],
@@ -70,9 +83,12 @@ def compute_ico(
     max_reads: int | None = None,
     random_state: int = 0,
     n_jobs: int = 1,
+    shared_stretch: bool = True,
+    reference: AnyVectors = None,
 ) -> tuple[IcoFeatures, pd.DataFrame]:
     from ...representations import ico
-    from ..inputs import open_samples
+    from ..inputs import open_samples, stretch_for
 
     samples = open_samples(sequences, table, min_reads, max_reads, random_state)
-    return ico.compute_ico(samples, kmer_size, scaling, n_jobs)
+    stretch = stretch_for(samples, reference and reference.record, shared_stretch, n_jobs)
+    return ico.compute_ico(samples, kmer_size, scaling, n_jobs, stretch)

@@ -13,7 +13,16 @@ from ...skipgram.model import KmerModel
 from ...support.errors import require
 from ..atlas_field import ATLAS, WHOLE_GENE
 from ..fasta import fasta
-from ..fields import DEPTH, MODEL, N_JOBS, RANDOM_STATE, SAMPLE_STATS, SAMPLES, WEIGHTING
+from ..fields import (
+    DEPTH,
+    MODEL,
+    N_JOBS,
+    RANDOM_STATE,
+    SAMPLE_STATS,
+    SAMPLES,
+    SHARED_STRETCH,
+    WEIGHTING,
+)
 from ..formats.tables import biom_table
 from ..registry import Field, method
 from ..types import KmerEmbedding, KmerStats
@@ -44,6 +53,7 @@ from ..types import KmerEmbedding, KmerStats
         "random_state": RANDOM_STATE,
         "n_jobs": N_JOBS,
         "whole_gene": WHOLE_GENE,
+        "shared_stretch": SHARED_STRETCH,
     },
     outputs={
         "pseudo_otu_table": Field(FeatureTable[Frequency], "Each sample's pseudo-OTU counts."),
@@ -74,9 +84,10 @@ def build_pseudo_otus(
     n_jobs: int = 1,
     whole_gene: bool | None = None,
     atlas: Atlas = None,
+    shared_stretch: bool = True,
 ) -> tuple[biom.Table, Embedding, DNAFASTAFormat, pd.DataFrame, pd.DataFrame]:
     from ...representations import pseudo_otus
-    from ..inputs import model_and_space, open_samples
+    from ..inputs import model_and_space, open_samples, with_stretch
 
     if reference is not None:
         require(
@@ -99,6 +110,7 @@ def build_pseudo_otus(
         atlas=atlas,
     )
     samples = open_samples(sequences, table, min_reads, space.max_reads, random_state)
+    space = with_stretch(space, samples, reference, shared_stretch, n_jobs)
     counts, centroids, membership, stats = pseudo_otus.build_pseudo_otus(
         samples, model, space, reference, n_clusters, n_jobs, atlas
     )

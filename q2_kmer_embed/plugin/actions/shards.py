@@ -54,7 +54,7 @@ def _members[View](collection: View | None) -> list[View]:
     "Count one shard's k-mers",
     f"Count the model's k-mers in one shard of the samples, for the study's frequencies. {_STEP}",
     inputs=_READS,
-    parameters={**_PLACE, **_COUNTING},
+    parameters={**_PLACE, **_COUNTING, "shared_stretch": fields.SHARED_STRETCH},
     outputs={"counts": Field(KmerShardCounts, "The shard's counts, for `profile-shard`.")},
 )
 def count_shard(
@@ -68,17 +68,23 @@ def count_shard(
     max_reads: int | None = None,
     random_state: int = 0,
     n_jobs: int = 1,
+    shared_stretch: bool = True,
 ) -> ShardCounts:
     from ...representations.embedding import study_counts
     from ...representations.lookup import ModelLookup
-    from ..inputs import model_and_space, open_samples
+    from ...representations.trimming import Trimmed
+    from ..inputs import model_and_space, open_samples, with_stretch
 
     model, space = model_and_space(
         model, None, smoothing=smoothing, orientation=orientation, max_reads=max_reads
     )
     samples = open_samples(sequences, None, min_reads, max_reads, random_state, (shard, n_shards))
-    counts, _ = study_counts(samples, ModelLookup(model, space.orientation), n_jobs)
-    return ShardCounts(shard, n_shards, space, counts)
+    # Every shard looks at the same few reads of the whole study, and so finds the same stretch.
+    study = open_samples(sequences, None) if shared_stretch and n_shards > 1 else samples
+    space = with_stretch(space, study, None, shared_stretch, n_jobs)
+    lookup = ModelLookup(model, space.orientation)
+    counts, totals, _ = study_counts(Trimmed(samples, space.stretch).samples, lookup, n_jobs)
+    return ShardCounts(shard, n_shards, space, counts, totals)
 
 
 @method(
@@ -89,8 +95,7 @@ def count_shard(
         "reference": REFERENCE,
         "counts": Field(
             Collection[KmerShardCounts],
-            "The results of `count-shard` for all shards. They are not needed with a `reference` "
-            "or with log pooling.",
+            "The results of `count-shard` for all shards. They are not needed with a `reference`.",
         ),
     },
     parameters={**_PLACE, **_PROFILING, **_COUNTING},
@@ -120,7 +125,8 @@ def profile_shard(
     given = {"smoothing": smoothing, "orientation": orientation, "pooling": pooling}
     model, space = model_and_space(model, reference, max_reads=max_reads, **given)
     space = shards.study_space(space, _members(counts))
-    place, settings = (shard, n_shards), IcoSettings(ico_kmer_size, scaling, space.max_reads)
+    place = shard, n_shards
+    settings = IcoSettings(ico_kmer_size, scaling, space.max_reads, space.stretch)
     samples = open_samples(sequences, None, min_reads, space.max_reads, random_state, place)
     return shards.profile_shard(samples, place, model, space, kmer_size, settings, n_jobs)
 
@@ -145,7 +151,12 @@ def merge_shards(profiles: ShardProfile) -> tuple[Embedding, biom.Table, IcoFeat
     "shards that QIIME 2 can spread over a cluster. The results equal those of `embed-samples`, "
     "`count-kmers` and `compute-ico`.",
     inputs={**_READS, "reference": REFERENCE},
-    parameters={"n_shards": _N_SHARDS, **_PROFILING, **_COUNTING},
+    parameters={
+        "n_shards": _N_SHARDS,
+        **_PROFILING,
+        **_COUNTING,
+        "shared_stretch": fields.SHARED_STRETCH,
+    },
     outputs=_RESULTS,
     cite=["woloszynek2019", "ding2015"],
 )
@@ -165,6 +176,7 @@ def profile_reads(
     max_reads: int | None = None,
     random_state: int = 0,
     n_jobs: int = 1,
+    shared_stretch: bool = True,
 ) -> tuple[Artifact, Artifact, Artifact, Artifact]:
     def each_shard(action: str, **arguments: Any) -> dict[str, Artifact]:
         run = partial(
@@ -182,11 +194,11 @@ def profile_reads(
         )
         return {f"shard-{shard}": run(shard=shard)[0] for shard in range(1, n_shards + 1)}
 
-    needs_frequencies = reference is None and pooling != "log"
+    counts = each_shard("count_shard", shared_stretch=shared_stretch) if reference is None else None
     profiles = each_shard(
         "profile_shard",
         reference=reference,
-        counts=each_shard("count_shard") if needs_frequencies else None,
+        counts=counts,
         pooling=pooling,
         kmer_size=kmer_size,
         ico_kmer_size=ico_kmer_size,
