@@ -39,6 +39,7 @@ def rows(kmer_sizes: list[int], n_seeds: int, n_jobs: int) -> Iterator[dict[str,
                 "ICO": (compute_ico(samples, k, n_jobs=n_jobs)[0].matrix(), "clr"),
                 "composition, min-max": (counts, "min-max"),
                 "composition, log-ratio": (counts, "clr"),
+                "composition, common depth": (counts, "common-depth"),
             }
             for kind, (features, transform) in representations.items():
                 row = {"Task": f"{name}, {label}", "k": k, "Features": kind}

@@ -21,7 +21,7 @@ from scipy.special import log_softmax
 from threadpoolctl import threadpool_limits
 
 from benchmarks.common import THREADS, load_study, print_table, timed
-from q2_kmer_embed.evaluation.classifier import fit_classifier
+from q2_kmer_embed.evaluation.classifier import FeatureLearner, fit_classifier, labelled
 from q2_kmer_embed.evaluation.design import DesignColumns
 from q2_kmer_embed.evaluation.measures import balanced_accuracy
 from q2_kmer_embed.models.folds import inner_folds
@@ -32,7 +32,7 @@ from q2_kmer_embed.plugin.inputs import open_table
 from q2_kmer_embed.representations.composition import count_kmers
 from q2_kmer_embed.representations.embedding import embed_samples
 from q2_kmer_embed.representations.records import FeatureMatrix
-from q2_kmer_embed.representations.transforms import transform_counts
+from q2_kmer_embed.representations.transforms import COMMON_DEPTH, transform_counts
 from q2_kmer_embed.sequences.counts import present_columns
 from q2_kmer_embed.skipgram.packaged import packaged_model
 
@@ -85,7 +85,8 @@ def compare(shape: str, values: np.ndarray, classes: pd.Series) -> dict[str, Any
 def nested_runs(features: FeatureMatrix, metadata: pd.DataFrame) -> Iterator[dict[str, Any]]:
     for name in ("body-site", "body-subsite"):
         columns = DesignColumns(metadata[name], metadata["subject"])
-        job = partial(fit_classifier, Lasso(), features, columns, "clr", 5, 0, THREADS)
+        learner = FeatureLearner(Lasso(), features, COMMON_DEPTH)
+        job = partial(fit_classifier, learner, labelled(features, columns), 5, 0, THREADS)
         seconds, (classifier, _) = timed(job)
         yield {
             "nested run": f"{name}, {len(features.ids):,} × {len(features.names):,}",

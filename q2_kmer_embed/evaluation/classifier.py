@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.base import clone
 
 from ..models.lasso.records import LassoFit
 from ..models.matrix_classifier import MatrixClassifier
 from ..models.predictions import prediction_table
-from ..models.scope import Scope, length_limits
+from ..models.scope import Scope, Seen
 from ..models.settings import Settings
 from ..models.target import Target
 from ..representations.depth import require_counts
@@ -22,7 +23,7 @@ from ..representations.transforms import (
     CommonDepth,
     align_counts,
     row_totals,
-    transform_counts,
+    scaled,
 )
 from ..sequences.counts import present_columns
 from ..support.errors import examples, require
@@ -31,6 +32,7 @@ from ..support.threads import spans, thread_count
 from .controls import control_predictions
 from .design import Design, DesignColumns
 from .duplicates import contents
+from .feature_methods import methods_of
 from .records import FeatureClassifier
 from .samples import failed_libraries
 from .validation import transfer_matrix, validate
@@ -39,6 +41,8 @@ from .validation import transfer_matrix, validate
 _LEAST_SHARED = 0.05
 # A library that is just deep enough does not fail for a few counts of unknown features.
 _USABLE = 0.8
+# This quantile of the training depths is the lowest that the model has learned from.
+_SHALLOWEST = 0.02
 _BLOCK_VALUES = 1 << 24
 _REMAKE = {
     Space: "Make them with `qiime kmer-embed embed-samples`, giving the training model as `model` "
@@ -70,22 +74,47 @@ class Fitted(NamedTuple):
     scope: Scope | None = None
 
 
+def _seen(fitted: Fitted | FeatureClassifier, features: FeatureMatrix) -> Seen:
+    values, counts, depths = features.values, None, features.depths
+    if fitted.transform:
+        counts = align_counts(features.values, features.names, fitted.names)
+        values = scaled(counts, depths, fitted.transform, fitted.common_depth)
+    return Seen(values, counts, depths, features.measured("counted_length"))
+
+
 def model_values(fitted: Fitted | FeatureClassifier, features: FeatureMatrix) -> np.ndarray:
     """What the model sees of these samples, with a column for each of `fitted.names`."""
-    if fitted.transform is None:
-        return features.values
-    counts = align_counts(features.values, features.names, fitted.names)
-    if fitted.common_depth:
-        return fitted.common_depth.transform(counts, features.depths)
-    return transform_counts(counts, fitted.transform)
+    return _seen(fitted, features).values
 
 
-def _scope(training: FeatureMatrix) -> Scope:
-    depths, reads, lengths = training.depths, training.reads, training.measured("counted_length")
-    least_reads = min(Settings().least_reads(float(np.median(reads))), reads.min())
-    return Scope(
-        float(np.nan_to_num(_USABLE * least_reads * np.median(depths / reads))),
-        None if np.isnan(lengths).any() else length_limits(lengths),
+def _least_depth(training: FeatureMatrix) -> float:
+    """What a new sample needs, in the units of `depths`; 0 where the reads are not known."""
+    reads, origin = training.reads, training.origin
+    least = _USABLE * min(Settings().least_reads(float(np.median(reads))), reads.min())
+    if isinstance(origin, IcoSettings) or (isinstance(origin, Space) and origin.pooling == "log"):
+        # These change with depth, and cannot be corrected once the counts are gone.
+        least = max(least, np.quantile(reads, _SHALLOWEST, method="lower") / 2)
+    return float(np.nan_to_num(least * np.median(training.depths / reads)))
+
+
+def _usual_depth(training: FeatureMatrix) -> float:
+    depths = np.nan_to_num(training.depths)
+    return float(np.quantile(depths, Settings.depth_quantile, method="lower"))
+
+
+def _require_shared_features(features: FeatureMatrix, design: Design) -> None:
+    members = sparse.csr_array(
+        (np.ones(design.rows.size), (design.target.y, design.rows)),
+        (len(design.classes), len(features.ids)),
+    )
+    present = (members @ features.values > 0).astype(int)
+    shared = present @ (present.sum(axis=0) > 1)
+    require(
+        shared.any(),
+        f"The classes ({examples(design.classes)}) have no feature in common, as happens when "
+        "they were trimmed or denoised apart, so any classifier would tell them apart. Use "
+        "`classify-samples`, or `count-kmers` first; both cut the sequences to what they share. "
+        "To fit this table anyway, set transform=clr.",
     )
 
 
@@ -103,23 +132,23 @@ class FeatureLearner:
 
     def _prepare(self, training: FeatureMatrix, classes: tuple[str, ...]) -> Fitted:
         """All but the model. A table has the features of these samples, sorted by name."""
-        scope = _scope(training)
         if training.origin is not None:
-            return Fitted(None, training.names, training.origin, None, classes, None, scope)
+            return Fitted(None, training.names, training.origin, None, classes)
         names = tuple(sorted(training.names[x] for x in present_columns(training.values)))
         common_depth = None
         if self.transform == COMMON_DEPTH:
-            depth = np.quantile(training.depths, Settings.depth_quantile, method="lower")
             counts = align_counts(training.values, training.names, names)
-            common_depth = CommonDepth.fit(counts, float(depth), scope.least_depth)
-        return Fitted(None, names, None, self.transform, classes, common_depth, scope)
+            common_depth = CommonDepth.fit(counts, _usual_depth(training), _least_depth(training))
+        return Fitted(None, names, None, self.transform, classes, common_depth)
 
     def fit(self, rows: np.ndarray, target: Target, n_jobs: int) -> Fitted:
         training = self.features.take(rows)
         fitted = self._prepare(training, target.classes)
+        seen = _seen(fitted, training)
+        scope = Scope.fit(seen, target.y, _least_depth(training), _usual_depth(training))
         estimator = clone(self.estimator).set_params(n_jobs=n_jobs)
-        estimator.fit(model_values(fitted, training), target.y, target.groups, target.study)
-        return fitted._replace(model=estimator.model_)
+        estimator.fit(seen.values, target.y, target.groups, target.study)
+        return fitted._replace(model=estimator.model_, scope=scope)
 
     def predict(self, model: Fitted, rows: np.ndarray) -> pd.DataFrame:
         return _predict(model, self.features.take(rows))
@@ -138,6 +167,8 @@ def fit_classifier(
     `copies` is the memory that one fit takes, in single-precision copies of the matrix.
     """
     features = learner.features
+    if features.origin is None and learner.transform == COMMON_DEPTH:
+        _require_shared_features(features, design)
     n_samples, n_features = len(design.ids), len(features.names)
     require_memory(
         4 * copies * n_samples * n_features * min(thread_count(n_jobs), cv + 1),
@@ -173,7 +204,9 @@ def fit_classifier(
         common_depth=fitted.common_depth,
         scope=fitted.scope,
     )
-    return classifier, folds
+    was_cut = bool((features.measured("counted_length") < features.measured("read_length")).any())
+    validation = replace(validation, methods=methods_of(classifier, was_cut))
+    return replace(classifier, validation=validation), folds
 
 
 def times_chosen(names: list[str], folds: list[list[str]]) -> np.ndarray:
@@ -198,25 +231,39 @@ def require_comparable(trained_on: Origin, given: Origin) -> None:
     )
 
 
-def _predict(fitted: Fitted | FeatureClassifier, features: FeatureMatrix) -> pd.DataFrame:
-    n, usable, extra = len(features.ids), features.depths, {}
-    if fitted.transform:
-        counts = align_counts(features.values, features.names, fitted.names)
-        usable = row_totals(counts)
+def _predict_block(fitted: Fitted | FeatureClassifier, features: FeatureMatrix) -> pd.DataFrame:
+    seen, reasons, extra = _seen(fitted, features), np.full(len(features.ids), "", object), {}
+    if seen.counts is not None:
         extra = {
-            "training_features_missing": 1 - row_totals(counts > 0) / counts.shape[1],
-            "counts_used": usable / features.depths,
+            "training_features_missing": 1 - row_totals(seen.counts > 0) / len(fitted.names),
+            "counts_used": row_totals(seen.counts) / seen.depths,
         }
-    reasons = np.full(n, "", object)
+        reasons[extra["counts_used"] == 0] = "no features of the training samples"
     if fitted.scope:
-        reasons[:] = fitted.scope.refusals(usable, features.measured("counted_length"))
-    reasons[usable == 0] = "no features of the training samples"
-    blocks = (np.arange(n)[span] for span in spans(n, _BLOCK_VALUES // len(fitted.names) + 1))
-    probabilities = np.concatenate(
-        [fitted.model.probabilities(model_values(fitted, features.take(x))) for x in blocks]
-    )
+        reasons = np.where(reasons == "", fitted.scope.refusals(seen), reasons)
+    probabilities = fitted.model.probabilities(seen.values)
     probabilities[reasons != ""] = np.nan
     return prediction_table(features.ids, fitted.classes, probabilities, reasons).assign(**extra)
+
+
+def _predict(fitted: Fitted | FeatureClassifier, features: FeatureMatrix) -> pd.DataFrame:
+    rows = np.arange(len(features.ids))
+    blocks = spans(rows.size, _BLOCK_VALUES // len(fitted.names) + 1)
+    return pd.concat(_predict_block(fitted, features.take(rows[block])) for block in blocks)
+
+
+def _require_trimmed_alike(classifier: FeatureClassifier, features: FeatureMatrix) -> None:
+    if not (classifier.scope and classifier.scope.lengths):
+        return
+    (low, high), lengths = classifier.scope.lengths, features.measured("counted_length")
+    require(
+        not ((lengths < low) | (lengths > high)).all(),
+        f"About {np.median(lengths):.0f} bases of each read were counted in these samples (such as "
+        f"{examples(features.ids)}), and {(low + high) / 2:.0f} in training, which would shift "
+        "every prediction. Trim them as the training samples were, and give the training features "
+        "as `reference`. Or make the features of both cohorts in one run and fit again, or use "
+        "`classify-samples`, which takes any trimming.",
+    )
 
 
 def predict(classifier: FeatureClassifier, features: FeatureMatrix) -> pd.DataFrame:
@@ -226,6 +273,7 @@ def predict(classifier: FeatureClassifier, features: FeatureMatrix) -> pd.DataFr
     that the sample lacks, and `counts_used` the fraction of its counts that lie in them.
     """
     require_comparable(classifier.origin, features.origin)
+    _require_trimmed_alike(classifier, features)
     if classifier.common_depth:
         require_counts(features.ids, features.values)
     table = _predict(classifier, features)

@@ -4,13 +4,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from ..models.dectico.records import DecticoFit
 from ..models.lasso.records import LassoFit
 from ..models.sample_model import SampleModel
 from ..models.scope import Scope
 from ..representations.space import Origin
-from ..representations.transforms import COMMON_DEPTH, TRANSFORMS, CommonDepth
+from ..representations.transforms import COMMON_DEPTH, TRANSFORMS, CommonDepth, row_totals, scaled
 from ..support.errors import require
 from .results import Validation
 
@@ -51,6 +52,10 @@ class FeatureClassifier:
             self.transform in (TRANSFORMS if self.origin is None else (None,)),
             "A table of counts needs a known transform, and other features have none.",
         )
+        require(
+            self.scope is None or np.isin(self.scope.columns, np.arange(len(self.names))).all(),
+            "Samples must be compared on features of the model.",
+        )
         learned = self.common_depth.shortfalls.shape[1] if self.common_depth else None
         require(
             learned == (len(self.names) if self.transform == COMMON_DEPTH else None),
@@ -60,6 +65,13 @@ class FeatureClassifier:
     @property
     def classes(self) -> tuple[str, ...]:
         return self.validation.classes
+
+    def values(self, features: np.ndarray) -> np.ndarray:
+        """What the model sees of a matrix with the columns `names`, such as raw counts."""
+        if self.transform is None:
+            return features
+        counts = sparse.csr_array(features)
+        return scaled(counts, row_totals(counts), self.transform, self.common_depth)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,7 @@
 """What the classifiers on a matrix share: scikit-learn's checks at the entry, and any labels."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -60,12 +61,25 @@ class MatrixClassifier(ClassifierMixin, BaseEstimator, ABC):
             len(self.classes_) > 1,
             f"The samples have only one class, {self.classes_[0]}. A classifier needs two or more.",
         )
+        self.scaling_: Callable[[np.ndarray], np.ndarray] = np.asarray
         self.model_ = self._fit_model(
             _dense(values),
             codes,
             np.arange(len(codes)) if groups is None else _numbers(groups, "groups", codes),
             None if study is None else _numbers(study, "study", codes),
         )
+        return self
+
+    def restored(
+        self,
+        model: Any,
+        classes: Sequence[str],
+        names: Sequence[str],
+        scaling: Callable[[np.ndarray], np.ndarray],
+    ) -> Self:
+        """As fitted to a stored `model`, which sees the columns `names` after `scaling`."""
+        self.model_, self.classes_, self.scaling_ = model, np.array(classes, object), scaling
+        self.feature_names_in_, self.n_features_in_ = np.array(names, object), len(names)
         return self
 
     @abstractmethod
@@ -82,7 +96,8 @@ class MatrixClassifier(ClassifierMixin, BaseEstimator, ABC):
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """The probability of each of `classes_`, for equally likely classes."""
         check_is_fitted(self, "model_")
-        return self.model_.probabilities(_dense(validate_data(self, X, reset=False, **_MATRIX)))
+        values = _dense(validate_data(self, X, reset=False, **_MATRIX))
+        return self.model_.probabilities(self.scaling_(values))
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         most_probable = self.predict_proba(X).argmax(axis=1)

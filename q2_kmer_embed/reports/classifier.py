@@ -34,6 +34,13 @@ def _input_section(classifier: FeatureClassifier) -> Section:
         facts["Transform"] = classifier.transform
     else:
         facts["Reads used from a sample"] = origin.max_reads or "all"
+        if origin.stretch:
+            facts["Sequences"] = f"cut to {origin.stretch.bases:,} shared bases"
+    if classifier.common_depth:
+        facts["Common depth"] = f"{classifier.common_depth.depth:,.0f} counts"
+    if classifier.scope and classifier.scope.least_depth:
+        unit = "counts" if origin is None else "reads"
+        facts[f"Usable {unit} that a sample needs"] = round(classifier.scope.least_depth)
     fit = _fit(classifier)
     return Section("Input", [Facts(facts) if fit is None else Row([Facts(facts), fit_chart(fit)])])
 
@@ -73,7 +80,7 @@ def write_report(output_dir: str | Path, record: FeatureClassifier | SequenceMod
     else:
         notes = fit_warnings(_fit(record))
         if isinstance(record.model, LassoFit):
-            own = lasso_sections(record.model, record.names, record.classes)
+            own = lasso_sections(record.model, record.names, record.classes, record.annotations)
         else:
             own = dectico_sections(record)
         own.append(_input_section(record))

@@ -105,6 +105,15 @@ class CommonDepth:
         return values
 
 
+def scaled(
+    counts: sparse.csr_array, totals: np.ndarray, transform: str, common_depth: CommonDepth | None
+) -> np.ndarray:
+    """The values of any transform; `common_depth` is what the one of that name has learned."""
+    if common_depth:
+        return common_depth.transform(counts, totals)
+    return transform_counts(counts, transform)
+
+
 def align_counts(
     counts: sparse.csr_array, names: Sequence[str], wanted: Sequence[str]
 ) -> sparse.csr_array:

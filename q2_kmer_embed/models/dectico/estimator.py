@@ -13,7 +13,6 @@ from ..matrix_classifier import MatrixClassifier
 from ..weights import centre_studies, scoring_weights
 from .kernels import rbf_width
 from .ladder import descend, rung_sizes, standardise
-from .leave_one_out import leave_one_out
 from .pairs import class_scores
 from .records import DecticoFit, DecticoSettings, RbfSvm
 from .svm import fit_svm
@@ -59,6 +58,8 @@ def leave_one_out_accuracy(
     study: np.ndarray | None = None,
 ) -> np.ndarray:
     """The paper's score for each rung. The features are chosen on all samples, so it flatters."""
+    from .leave_one_out import leave_one_out
+
     sizes = rung_sizes(values.shape[1], settings.ladder)
     rungs = descend(_z_scores(values, y, study)[0], y, sizes, settings, study)
 

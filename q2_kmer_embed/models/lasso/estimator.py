@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from numbers import Integral
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -12,8 +13,11 @@ from ..calibration import softmax
 from ..folds import Split, inner_folds
 from ..matrix_classifier import MatrixClassifier
 from ..weights import centre_studies, scoring_weights
-from .path import Problem
 from .records import LassoFit
+
+# The solver loads numba, which viewing a stored classifier does not need.
+if TYPE_CHECKING:
+    from .path import Problem
 
 N_PENALTIES = 100
 N_FOLDS = 10
@@ -24,7 +28,7 @@ _FINAL_TOLERANCE = 1e-8
 _LEAST_PROBABILITY = 1e-5
 
 
-def penalty_path(problem: Problem) -> np.ndarray:
+def penalty_path(problem: "Problem") -> np.ndarray:
     """From the smallest penalty that zeroes every coefficient to a thousandth of it.
 
     It ends at a hundredth where features outnumber samples.
@@ -44,7 +48,7 @@ def _columns(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _held_out_probabilities(
-    problem: Problem, penalties: np.ndarray, test: np.ndarray
+    problem: "Problem", penalties: np.ndarray, test: np.ndarray
 ) -> np.ndarray:
     """Penalties by the samples `test` by classes."""
     held_out = problem.columns.take(test, axis=1)
@@ -81,6 +85,8 @@ class Lasso(MatrixClassifier):
     def _fit_model(
         self, values: np.ndarray, y: np.ndarray, groups: np.ndarray, study: np.ndarray | None
     ) -> LassoFit:
+        from .path import Problem
+
         cap = self.max_features
         require(
             cap is None or (isinstance(cap, Integral) and cap > 0),
@@ -128,6 +134,8 @@ class Lasso(MatrixClassifier):
         splits: Sequence[Split],
     ) -> pd.DataFrame:
         """Each penalty's held-out deviance, its standard error, and the balanced accuracy."""
+        from .path import Problem
+
         weights = scoring_weights(y, study)
         splits = [(train, test) for train, test in splits if weights[test].any()]
 

@@ -25,7 +25,8 @@ from ..types import (
     "Predict the class of new samples",
     "Predicts each sample on its own, from features that were made as the training features were: "
     "an embedding with the training embedding as its `reference`, ICO features with the same "
-    "settings, or a table of counts, where missing training features count as zero.",
+    "settings, or a table of counts, where missing training features count as zero. A sample "
+    "with too few usable reads, other trimming or another kind of community is Unassigned.",
     inputs={
         "classifier": Field(KmerFeatureClassifier, "From `fit-lasso` or `fit-dectico`."),
         "features": FEATURES,
@@ -36,7 +37,7 @@ from ..types import (
             SampleData[KmerPredictions],
             "Each sample's most probable class, and the probability of each class. For a table, "
             "also the share of the training features that the sample lacks, and the share of its "
-            "counts that were used.",
+            "counts that were used. `reason` says why a sample has no prediction.",
         )
     },
 )

@@ -53,7 +53,7 @@ def count_kmers(
     from ..inputs import open_samples, stretch_for
 
     samples = open_samples(sequences, table, min_reads, max_reads, random_state)
-    stretch = stretch_for(samples, reference and reference.record, shared_stretch, n_jobs)
+    stretch = stretch_for(samples, reference.record if reference else None, shared_stretch, n_jobs)
     counts, stats = composition.count_kmers(samples, kmer_size, n_jobs, stretch)
     return biom_table(counts), stats
 
@@ -90,5 +90,5 @@ def compute_ico(
     from ..inputs import open_samples, stretch_for
 
     samples = open_samples(sequences, table, min_reads, max_reads, random_state)
-    stretch = stretch_for(samples, reference and reference.record, shared_stretch, n_jobs)
+    stretch = stretch_for(samples, reference.record if reference else None, shared_stretch, n_jobs)
     return ico.compute_ico(samples, kmer_size, scaling, n_jobs, stretch)
