@@ -1,4 +1,4 @@
-"""Whether the lasso and DectICO learn the organisms and not the protocol, on each kind of feature."""
+"""Whether the lasso and DectICO learn the organisms and not the protocol, from any features."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace

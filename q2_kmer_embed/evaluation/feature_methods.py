@@ -51,7 +51,7 @@ def _model(model: LassoFit | DecticoFit) -> str:
         "The model was DectICO (Ding et al. 2015): features were ranked "
         f"{'afresh on each rung' if settings.dynamic else 'once'} by partial least squares with a "
         f"{settings.kernel} kernel, and a support vector machine with a radial kernel "
-        f"(C = {settings.cost:g}) was fitted on the best of {len(model.ladder)} rungs, as judged by "
+        f"(C = {settings.cost:g}) was fitted on the best of {len(model.ladder)} rungs, judged by "
         f"{f'{model.inner_folds} inner folds' if inner else 'leave-one-out'}. {kept}"
     )
 

@@ -12,7 +12,7 @@ from .settings import Settings
 
 # Reads of one length allow this many bases either way, so that one base of trimming shows.
 _LEAST_SLACK = 0.5
-# Communities are compared on this many of the most variable features, and this many samples.
+# Communities are compared on this many features (of a table, the commonest) and samples.
 _FEATURES, _SAMPLES = 2048, 120
 # A sample may lie this many times as far from its nearest training sample as all but a few of
 # those do from theirs. Guts of another laboratory reach about 1.3, and mouths start near 2.
@@ -32,6 +32,13 @@ class Seen(NamedTuple):
     counts: sparse.csr_array | None
     depths: np.ndarray
     lengths: np.ndarray
+
+    def points(self, columns: np.ndarray) -> np.ndarray:
+        """Where communities are compared; the roots of frequencies hardly depend on depth."""
+        if self.counts is None:
+            return self.values[:, columns]
+        frequencies = self.counts[:, columns].toarray() / self.depths[:, None]
+        return np.sqrt(frequencies, dtype=np.float32)
 
 
 def _distances(points: np.ndarray, others: np.ndarray) -> np.ndarray:
@@ -94,19 +101,22 @@ class Scope:
         if not np.isnan(seen.lengths).any():
             slack = max(_LEAST_SLACK, 2 * float(seen.lengths.std()))
             lengths = float(seen.lengths.min()) - slack, float(seen.lengths.max()) + slack
-        columns = np.sort(np.argsort(-seen.values.var(axis=0), kind="stable")[:_FEATURES])
-        community = None
+        n_features, community = seen.values.shape[1], None
+        columns = np.arange(0, n_features, -(-n_features // _FEATURES))
         if seen.counts is not None:
+            columns = np.sort(
+                np.argsort(-(1 / seen.depths) @ seen.counts, kind="stable")[:_FEATURES]
+            )
             counts = seen.counts[:, columns].toarray()
             community = Community.fit(counts, seen.depths, y, Settings.least_familiarity)
-        neighbours = Neighbours.fit(seen.values[:, columns], y)
+        neighbours = Neighbours.fit(seen.points(columns), y)
         return cls(least_depth, usual_depth, lengths, columns, neighbours, community)
 
     def refusals(self, seen: Seen) -> np.ndarray:
         """Why each sample gets no prediction, or an empty text."""
         from .predicting import FEW_READS, OTHER_COMMUNITY, OTHER_LENGTH
 
-        usable, foreign = seen.depths, self.neighbours.too_far(seen.values[:, self.columns])
+        usable, foreign = seen.depths, self.neighbours.too_far(seen.points(self.columns))
         if self.community and seen.counts is not None:
             usable, counts = seen.counts.sum(axis=1), seen.counts[:, self.columns].toarray()
             foreign |= self.community.familiarity(counts, seen.depths) < self.community.least
