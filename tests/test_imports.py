@@ -1,7 +1,6 @@
 """Imports run one way, and loading the plugin stays cheap."""
 
 import ast
-import json
 import subprocess
 import sys
 from importlib.util import resolve_name
@@ -71,18 +70,34 @@ def test_a_wrong_import_is_noticed(source):
     assert list(forbidden_imports(source, "q2_kmer_embed.representations"))
 
 
-LOAD = """
-import json, sys
-import gensim.models, q2_types.plugin_setup
-before = set(sys.modules)
-import q2_kmer_embed.plugin.plugin_setup
-print(json.dumps(sorted(set(sys.modules) - before)))
-"""
+def modules_added(before, after):
+    """The modules that the code `after` imports in a new process, once `before` has run."""
+    lines = [before, "import sys", "known = set(sys.modules)", after]
+    script = "\n".join([*lines, "print(*set(sys.modules) - known)"])
+    done = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, check=True, text=True
+    )
+    return set(done.stdout.split())
 
 
-def test_loading_the_plugin_adds_only_gensim_to_the_libraries_of_qiime():
-    """QIIME 2 loads every plugin for every command. It needs gensim's class to offer that view."""
-    output = subprocess.run([sys.executable, "-c", LOAD], capture_output=True, check=True).stdout
-    added = {name.split(".")[0] for name in json.loads(output)}
-    assert "q2_kmer_embed" in added
-    assert added - sys.stdlib_module_names - FRAMEWORK <= {"q2_kmer_embed", "decorator"}
+def libraries(modules):
+    return {name.split(".")[0] for name in modules} - sys.stdlib_module_names
+
+
+def test_loading_the_plugin_adds_only_the_classes_of_its_views():
+    """QIIME 2 loads every plugin for every command, and needs a class to offer it as a view."""
+    added = modules_added(
+        "import gensim.models, q2_types.plugin_setup, sklearn.base, sklearn.utils.multiclass",
+        "import q2_kmer_embed.plugin.plugin_setup",
+    )
+    assert libraries(added) - FRAMEWORK - {"decorator"} == {"q2_kmer_embed"}
+
+
+def test_the_public_names_need_no_qiime():
+    added = libraries(modules_added("", "from q2_kmer_embed import *"))
+    assert "sklearn" in added
+    assert not added & {*FRAMEWORK, "plotly"}
+
+
+def test_the_package_itself_imports_nothing():
+    assert libraries(modules_added("", "import q2_kmer_embed")) == {"q2_kmer_embed"}
