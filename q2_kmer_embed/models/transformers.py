@@ -2,11 +2,15 @@
 
 `fit` finds the protocol that the training samples share, as the sample classifier does, and uses
 no labels. `transform` brings each sample to that protocol on its own.
+
+The sample classifier is linear, so it may take expectations at the common depth. These features
+are for any classifier, and a forest or an SVM would notice that a deep sample's expectation is less
+noisy. So deep samples are really subsampled.
 """
 
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -59,9 +63,8 @@ def _table_of(counts: sparse.csr_array, profiles: Profiles) -> TableSamples:
 
 
 def _abundances(profiles: Profiles) -> np.ndarray:
-    """The reads of each sequence of `profiles.batch` in all samples, at the common depth."""
-    rates = thinning_rates(profiles.reads, profiles.depth)
-    return _table_of(profiles.counts, profiles).counts.T @ rates
+    """The reads of each sequence of `profiles.batch` in all samples."""
+    return _table_of(profiles.counts, profiles).counts.sum(axis=0)
 
 
 def _longest_reads(table: TableSamples) -> np.ndarray:
@@ -85,10 +88,8 @@ class _SampleTransformer(TransformerMixin, SampleEstimator, ABC):
         """Fit the representation, and name its features."""
 
     @abstractmethod
-    def _at_depths(
-        self, profiles: Profiles, ids: Sequence[str], depths: Sequence[float]
-    ) -> Iterator[np.ndarray]:
-        """The features of these samples, once they are thinned to each depth."""
+    def _measure(self, profiles: Profiles) -> np.ndarray:
+        """The features of samples as they are, in single precision."""
 
     def fit(self, X: Any, y: object = None) -> Self:
         self._fit(X)
@@ -129,10 +130,10 @@ class _SampleTransformer(TransformerMixin, SampleEstimator, ABC):
         )
         depth = float(np.quantile(profiles.reads, settings.depth_quantile, method="lower"))
         self.protocol_ = replace(self.protocol_, depth=depth)
-        profiles = replace(profiles, depth=depth)
-        self.names_ = tuple(self._learn(profiles))
+        profiles, ids = replace(profiles, depth=depth), np.array(table.ids)[rows]
+        self.names_ = tuple(self._learn(self._thinned(profiles, ids, depth)))
         self._require_room(len(table))
-        self.shortfall_ = self._shortfall(np.array(table.ids)[rows], profiles, depth)
+        self.shortfall_ = self._shortfall(ids, profiles, depth)
         values = self._features(table, rows, profiles)
         self.mean_ = values.mean(axis=0)
         return table.ids, rows, values
@@ -158,22 +159,31 @@ class _SampleTransformer(TransformerMixin, SampleEstimator, ABC):
             "Lower kmer_size, or transform fewer samples at a time.",
         )
 
+    def _thinned(self, profiles: Profiles, ids: np.ndarray, depth: float | None) -> Profiles:
+        """A sample's id is in its seed, so that no other sample matters."""
+        counts = profiles.counts.copy()
+        sizes = np.rint(counts.sum(axis=1) * thinning_rates(profiles.reads, depth))
+        for row, (sample, size) in enumerate(zip(ids.tolist(), sizes, strict=True)):
+            own, rng = entries(counts, row), sample_rng(sample, self.random_state)
+            counts.data[own] = subsample_counts(counts.data[own], max(1, int(size)), rng)
+        counts.eliminate_zeros()
+        return replace(profiles, counts=counts, depth=None)
+
     def _shortfall(self, ids: np.ndarray, profiles: Profiles, depth: float) -> Any:
         """What the features lose on average, as a function of the logarithm of a lower depth."""
         halvings = max(1, int(np.ceil(np.log2(depth / self.least_reads_))))
         depths = depth / 2.0 ** np.arange(halvings, -1, -1)
         deep = np.flatnonzero(profiles.reads >= depth)
         deep = deep[np.argsort(ids[deep], kind="stable")][:: -(-deep.size // _THINNED_SAMPLES)]
-        thinned = self._at_depths(profiles.take(deep), ids[deep].tolist(), depths.tolist())
-        means = np.array([values.mean(axis=0) for values in thinned])
+        thinned = (self._thinned(profiles.take(deep), ids[deep], x) for x in depths)
+        means = np.array([self._measure(x).mean(axis=0) for x in thinned])
         return make_interp_spline(np.log(depths), means[-1] - means, k=1)
 
     def _features(self, table: TableSamples, rows: np.ndarray, profiles: Profiles) -> np.ndarray:
         self._require_room(len(table))
         if not rows.size:
             return np.empty((0, len(self.names_)), np.float32)
-        assert profiles.depth
-        (values,) = self._at_depths(profiles, [table.ids[row] for row in rows], [profiles.depth])
+        values = self._measure(self._thinned(profiles, np.array(table.ids)[rows], profiles.depth))
         shallow = profiles.reads < profiles.depth
         values[shallow] += self.shortfall_(np.log(profiles.reads[shallow]))
         return values
@@ -194,8 +204,6 @@ class _SampleTransformer(TransformerMixin, SampleEstimator, ABC):
 
 
 class _CountingTransformer(_SampleTransformer):
-    """Features whose expectation at a lower depth is known, so that no read is thrown away."""
-
     @abstractmethod
     def _represent(self, profiles: Profiles) -> Counted: ...
 
@@ -203,14 +211,10 @@ class _CountingTransformer(_SampleTransformer):
         self.representation_ = self._represent(profiles)
         return self.representation_.names()
 
-    def _at_depths(
-        self, profiles: Profiles, ids: Sequence[str], depths: Sequence[float]
-    ) -> Iterator[np.ndarray]:
-        totals = self.representation_.totals(profiles)
-        for depth in depths:
-            values = self.representation_.features(totals, profiles.reads, depth)
-            dense = values if isinstance(values, np.ndarray) else values.toarray()
-            yield dense.astype(np.float32, copy=False)
+    def _measure(self, profiles: Profiles) -> np.ndarray:
+        values = self.representation_.transform(profiles)
+        dense = values if isinstance(values, np.ndarray) else values.toarray()
+        return dense.astype(np.float32, copy=False)
 
 
 @dataclass(eq=False, repr=False)
@@ -273,10 +277,7 @@ class PseudoOtus(_CountingTransformer):
 
 @dataclass(eq=False, repr=False)
 class Ico(_SampleTransformer):
-    """The features of `compute-ico`.
-
-    They have no simple expectation, so a deeper sample is subsampled, with its id in the seed.
-    """
+    """The features of `compute-ico`."""
 
     kmer_size: int = 6
     scaling: str = "block"
@@ -284,19 +285,10 @@ class Ico(_SampleTransformer):
     def _learn(self, profiles: Profiles) -> Sequence[str]:
         return ico_names(IcoSettings(self.kmer_size, self.scaling, None).kmer_size)
 
-    def _at_depths(
-        self, profiles: Profiles, ids: Sequence[str], depths: Sequence[float]
-    ) -> Iterator[np.ndarray]:
-        totals = profiles.counts.sum(axis=1)
-        for depth in depths:
-            counts = profiles.counts.copy()
-            sizes = np.maximum(1, np.rint(totals * thinning_rates(profiles.reads, depth)))
-            for row, (sample, size) in enumerate(zip(ids, sizes, strict=True)):
-                own, rng = entries(counts, row), sample_rng(sample, self.random_state)
-                counts.data[own] = subsample_counts(counts.data[own], int(size), rng)
-            table = _table_of(counts, profiles)
-            ico, _ = compute_ico(table, self.kmer_size, self.scaling, self._threads)
-            # A subsample of a very few reads may have no k-mers, and so no row.
-            values = np.zeros((len(table), len(self.names_)), np.float32)
-            values[list(map(int, ico.ids))] = ico.vectors
-            yield values
+    def _measure(self, profiles: Profiles) -> np.ndarray:
+        table = _table_of(profiles.counts, profiles)
+        ico, _ = compute_ico(table, self.kmer_size, self.scaling, self._threads)
+        # A subsample of a very few reads may have no k-mers, and so no row.
+        values = np.zeros((len(table), len(self.names_)), np.float32)
+        values[list(map(int, ico.ids))] = ico.vectors
+        return values
