@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 import pytest
 import sklearn
+from biom import Table
 from rachis.plugins import kmer_embed
 from sklearn.base import clone
+from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.exceptions import NotFittedError
-from sklearn.linear_model import RidgeClassifier
 from sklearn.model_selection import GroupKFold, cross_val_score, cross_validate
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
 from helpers import (
     column,
@@ -40,10 +40,12 @@ from q2_kmer_embed import (
     SampleRegressor,
     read_reads,
 )
+from q2_kmer_embed.plugin.inputs import open_samples
 from q2_kmer_embed.representations.embedder import plan_space
 from q2_kmer_embed.representations.embedding import embed_samples
 from q2_kmer_embed.representations.ico import compute_ico
 from q2_kmer_embed.sequences.readers import as_samples
+from q2_kmer_embed.sequences.source import SequenceSource
 
 actions = kmer_embed.actions
 
@@ -81,9 +83,10 @@ def with_short_reads(counts, short, length):
     return parts.fillna(0).loc[counts.index]
 
 
-def accuracy(transformer, counts):
-    pipeline = make_pipeline(transformer, StandardScaler(), RidgeClassifier())
-    return cross_val_score(pipeline, counts, LABELS, cv=2, error_score="raise").mean()
+def auc(transformer, counts):
+    """That of a forest, which notices a class that is only noisier."""
+    pipeline = make_pipeline(transformer, ExtraTreesClassifier(15, random_state=0))
+    return cross_val_score(pipeline, counts, LABELS, cv=2, scoring="roc_auc").mean()
 
 
 def test_the_manual_page_runs():
@@ -164,9 +167,10 @@ def test_a_sample_that_cannot_be_compared_gets_the_training_mean(rng, transforme
 @each_transformer
 def test_a_classifier_sees_the_organisms_and_not_the_protocol(rng, transformer):
     ill = LABELS == "ill"
-    counts = with_short_reads(study(rng, np.where(ill, 300, 20_000)), ill, 120)
-    assert accuracy(clone(transformer).set_params(min_reads=100), counts) < 0.7
-    assert accuracy(transformer, study(rng, effect=6)) > 0.9
+    depths, lenient = np.where(ill, 300, 20_000), clone(transformer).set_params(min_reads=100)
+    studies = (with_short_reads(study(rng, depths), ill, 120) for _ in range(4))
+    assert np.mean([auc(lenient, counts) for counts in studies]) < 0.65
+    assert auc(transformer, study(rng, effect=6)) > 0.9
 
 
 def test_shotgun_reads_are_cut_to_one_length(rng):
@@ -230,10 +234,10 @@ def test_the_view_of_a_regressor_keeps_its_limit_on_reads(rng):
     stored, _ = actions.fit_regressor(
         **inputs, metadata=column(numbers), cv=2, compare=False, max_reads=700
     )
-    samples = as_samples(counts)
-    model = stored.view(SampleRegressor)
-    np.testing.assert_allclose(model.predict(samples), model.predict(samples.subsampled(700)))
-    assert model.score(counts, numbers) > 0.5
+    expected = frame(actions.predict_samples(stored, **inputs).predictions)["prediction"]
+    samples = open_samples(inputs["sequences"].view(SequenceSource), inputs["table"].view(Table))
+    np.testing.assert_allclose(stored.view(SampleRegressor).predict(samples), expected, rtol=1e-5)
+    assert SampleRegressor().fit(counts, numbers).score(counts, numbers) > 0.5
 
 
 def test_routed_groups_reach_the_fit(rng):

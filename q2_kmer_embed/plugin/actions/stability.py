@@ -77,7 +77,7 @@ _VARIANTS = {"Dynamic DectICO": True, "Non-dynamic DectICO": False}
         "transform": TRANSFORM,
         **SETTINGS,
         "max_features": Field(POSITIVE, "For the lasso: the most features in the model."),
-        "min_reads": Field(MIN_READS.type, f"For the learner 'samples'. {MIN_READS.help}"),
+        "min_reads": MIN_READS,
         "max_reads": Field(POSITIVE, "For the learner 'samples', as in `classify-samples`."),
         "random_state": RANDOM_STATE,
         "n_jobs": N_JOBS,
@@ -136,8 +136,8 @@ def assess_stability(
         "max_features belongs to the lasso. Leave it out, or set learner to 'lasso'.",
     )
     require(
-        learner == "samples" or all(x is None for x in (sequences, atlas, min_reads, max_reads)),
-        "sequences, atlas, min_reads and max_reads belong to the sample classifier. Leave them "
+        learner == "samples" or all(x is None for x in (sequences, atlas, max_reads)),
+        "sequences, atlas and max_reads belong to the sample classifier. Leave them "
         "out, or set learner to 'samples'.",
     )
     columns = label_columns(metadata, groups, missing_samples, keep_spellings)
@@ -153,7 +153,7 @@ def assess_stability(
         learners = {"Sample classifier": classifier}
     else:
         require(features is not None, f"The learner '{learner}' needs `features`.")
-        design = labelled(features, columns)
+        design = labelled(features, columns, min_reads)
         shape = round(train_share * len(design.ids)), len(features.names)
         if learner == "lasso":
             lasso = Lasso(random_state, max_features=max_features)
