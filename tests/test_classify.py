@@ -44,9 +44,9 @@ def fit(features, classes, groups=None, cv=3, n_jobs=1):
         None if cells is None else pd.Series(cells, features.ids, name=name)
         for cells, name in [(classes, "site"), (groups, "subject")]
     ]
-    return learning.fit_classifier(Lasso(), features, DesignColumns(*series), "clr", cv, 0, n_jobs)[
-        0
-    ]
+    learner = learning.FeatureLearner(Lasso(), features, "common-depth")
+    design = learning.labelled(features, DesignColumns(*series))
+    return learning.fit_classifier(learner, design, cv, 0, n_jobs)[0]
 
 
 @pytest.fixture(scope="module")

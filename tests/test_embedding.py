@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 import rachis
 from rachis.plugins import kmer_embed
+from scipy.stats import binom
 
 from helpers import (
     as_table,
@@ -58,6 +59,11 @@ def equation_2(study, pools, query):
     )
 
 
+def thinned_logs(counts, depth):
+    rate = depth / counts.total()
+    return [binom.pmf(range(n + 1), n, rate) @ np.log1p(range(n + 1)) for n in counts.values()]
+
+
 def equation_3(vectors, n=1):
     v = np.linalg.svd(vectors)[2][:n].T
     return vectors - vectors @ v @ v.T
@@ -97,8 +103,9 @@ def test_samples_follow_the_equations_from_reads_and_tables(study, pooling):
         expected = equation_2(study, study.reads.values(), everything)
     else:
         pools = [Counter(known(study, own)) for own in study.reads.values()]
+        depth = min(own.total() for own in pools)
         expected = [
-            np.average([study.vectors[x] for x in own], 0, np.log1p(list(own.values())))
+            np.average([study.vectors[x] for x in own], 0, thinned_logs(own, depth))
             for own in pools
         ]
     for inputs in (as_table(study.reads), {"sequences": reads_artifact(study.reads)}):

@@ -47,7 +47,9 @@ def test_more_shards_than_samples_of_qiime1_fasta(study):
 
 def test_a_missing_shard_is_refused(study):
     model, reads = study
-    one = methods.profile_shard(reads_artifact(reads), model, n_shards=2, pooling="log").profile
+    sequences = reads_artifact(reads)
+    reference = methods.embed_samples(sequences, model=model).embedding
+    one = methods.profile_shard(sequences, model, reference, n_shards=2).profile
     with pytest.raises(ValueError, match="each shard of the study exactly once; these are 1 of 2"):
         methods.merge_shards([one])
 
