@@ -39,11 +39,12 @@ def _features(classifier: FeatureClassifier) -> str:
 def _model(model: LassoFit | DecticoFit) -> str:
     kept = f"It kept {len(model.selected):,} features."
     if isinstance(model, LassoFit):
-        cap = f", among those with at most {model.max_features:,} features"
+        most = model.max_features
+        cap = f", among those with at most {most:,} features" if most else ""
         return (
             "The model was a logistic regression with an L1 penalty (Friedman et al. 2010) and "
             f"equally weighted classes, at the penalty with the least deviance on "
-            f"{model.inner_folds} inner folds{cap if model.max_features else ''}. {kept}"
+            f"{model.inner_folds} inner folds{cap}. {kept}"
         )
     settings = model.settings
     inner = settings.rung_selection == "inner"
