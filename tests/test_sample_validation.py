@@ -60,7 +60,9 @@ def test_duplicates_are_found_although_their_subsamples_differ(raw):
     fitted = methods.fit_auto(**inputs, metadata=column(labels), max_reads=150, compare=False, cv=2)
     groups = frame(fitted.predictions)["fold_group"]
     assert groups.to_dict() == (subjects + "-0").to_dict()
-    assert fitted.classifier.view(SequenceModel).model.linear.protocol.depth == 150
+    stored = fitted.classifier.view(SequenceModel)
+    assert stored.model.linear.protocol.depth == 150
+    assert "subsampled to 150 reads" in " ".join(stored.validation.methods)
 
 
 def test_a_sample_that_would_not_be_predicted_is_unassigned_in_validation_too(tmp_path):
@@ -82,7 +84,7 @@ def test_the_first_screen_says_that_the_classes_were_trimmed_differently(tmp_pat
     write_report(tmp_path, validated(apart, labels))
     first_screen = page_text(tmp_path).split("Confusion matrix")[0]
     assert "200 bases in a and 199 in b" in first_screen
-    assert "Disjoint features alone tells the classes apart" in first_screen
+    assert "Disjoint features alone tell the classes apart" in first_screen
 
 
 def test_paired_reads_count_once_and_both_mates_are_used():

@@ -87,7 +87,7 @@ def labelled_table(
     return table, columns.match(table.ids, labelled.left_out | failed, contents)
 
 
-def _methods(model: SampleModel) -> tuple[str, ...]:
+def _methods(model: SampleModel, table: TableSamples) -> tuple[str, ...]:
     linear, protocol = model.linear, model.linear.protocol
     if protocol.whole_gene:
         atlas = (
@@ -111,8 +111,12 @@ def _methods(model: SampleModel) -> tuple[str, ...]:
     calibration = (
         "calibrated by Platt scaling" if model.classes else "mapped to numbers by a running median"
     )
+    subsampling = []
+    if table.max_reads and table.depths.max() > table.max_reads:
+        subsampling = [f"Deeper samples were randomly subsampled to {table.max_reads:,} reads."]
     return (
         sequences,
+        *subsampling,
         f"Counts of {features} were replaced by the expectation of log(1 + log(1 + count)) at a "
         f"common depth of {protocol.depth:,.0f} reads.",
         f"The model was a ridge regression on these{studies}, {calibration} on inner folds.",
@@ -162,6 +166,6 @@ def validate_samples(
         controls=control_predictions(design, result.splits, protocol, table.counts),
         protocol=protocol.iloc[design.rows],
         transfer=transfer_matrix(learner, design, cv, random_state, n_jobs) if compare else None,
-        methods=_methods(result.model),
+        methods=_methods(result.model, table),
     )
     return SequenceModel(result.model, validation)

@@ -33,10 +33,10 @@ def _verdict(metrics: Metrics, p: float) -> Note:
         if metrics.area.interval[0] <= 0.5:
             text += f" The AUC's {span(metrics.area)} reaches down to chance."
         return Note(text, warning=True)
+    often = "over 99%" if 0.99 < metrics.auc < 1 else f"{metrics.auc:.0%}"
     text = (
         f"The classifier tells the classes apart better than chance (p = {p:.3f}). Given one "
-        f"sample of a class and one of another, it picks the right one {metrics.auc:.0%} of "
-        "the time."
+        f"sample of a class and one of another, it picks the right one {often} of the time."
     )
     if metrics.area.interval[0] <= 0.5:
         text += " How well it would do elsewhere is open: the interval reaches down to chance."

@@ -15,7 +15,10 @@ OWN, LEAD = "this model", "lead of this model"
 _LEAD_LOW, _LEAD_HIGH = f"lead, {LOW}", f"lead, {HIGH}"
 _CAUSES = {
     DEPTH: "The samples may have been sequenced in different runs.",
-    READ_LENGTH: "The samples may have been trimmed or amplified differently.",
+    READ_LENGTH: (
+        "The samples may have been trimmed or amplified differently, unless their organisms' "
+        "genes differ in length."
+    ),
     DISJOINT: "The samples share few features, as when they are processed separately.",
 }
 # Mean lengths that differ by less than this do not round to one base.
@@ -56,6 +59,7 @@ def peer_notes(compared: pd.DataFrame, peers: list[str]) -> list[Note]:
 def control_notes(controls: Mapping[str, pd.DataFrame]) -> list[Note]:
     """A note for each control that does better than chance; a warning unless it is slight."""
     notes = []
+    risk = " Other differences of protocol may pass for biology."
     for name, table in controls.items():
         measure = rank_measure(table)
         found = measure(table)
@@ -64,13 +68,14 @@ def control_notes(controls: Mapping[str, pd.DataFrame]) -> list[Note]:
         real = found.interval[0] > measure.chance or (not slight and p_value(table) < SIGNIFICANT)
         if name == MEDIAN or not real:
             continue
-        feat = "tells the classes apart" if classes_of(table) else "predicts the number"
+        verb = "tell" if name == DISJOINT else "tells"
+        feat = f"{verb} the classes apart" if classes_of(table) else "predicts the number"
         text, detail = f"{capitalised(name)} {feat}", f"({measure.name} {quoted(found)})"
         if slight:
             notes.append(Note(f"{text}, though only slightly {detail}."))
         else:
-            risk = "Other differences of protocol may pass for biology."
-            notes.append(Note(f"{text} {detail}. {_CAUSES.get(name, '')} {risk}", warning=True))
+            notes.append(Note(f"{text} {detail}. {_CAUSES.get(name, '')}{risk}", warning=True))
+            risk = ""
     return notes
 
 
