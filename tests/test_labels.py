@@ -220,3 +220,15 @@ def test_covariates_are_numbers_or_text_with_missing_cells():
         match(list("aabb"), covariates=metadata)
     with pytest.raises(ValueError, match="no column weight"):
         match(list("aabb"), covariates=metadata, covariate_columns=["weight"])
+
+
+@pytest.mark.parametrize("cell", ["about 20", "20,5", "<5", "inf"])
+def test_a_measured_covariate_with_a_stray_cell_does_not_become_categories(cell):
+    def covariate(cells):
+        frame = pd.DataFrame({"age": cells}, pd.Index(ids_for(cells), name="id"))
+        return match(list("ab" * 6), covariates=rachis.Metadata(frame)).covariates["age"]
+
+    with pytest.raises(ValueError, match=rf"'age' are not finite numbers \(s00: '{cell}'\)"):
+        covariate([cell, *map(str, range(30, 41))])
+    stages = ["1", "2", "3a"] * 4
+    assert covariate(stages).tolist() == stages

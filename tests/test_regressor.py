@@ -25,7 +25,7 @@ def fitted():
     """From a column that QIIME 2 reads as text, for two of its cells."""
     counts, ph = gradient(0, n=152)
     cells = ph.map("{:.2f}".format).to_dict() | {"0.000": "not provided", "0.001": "NA"}
-    return pipelines.regress_samples(**artifacts(counts), metadata=column(cells, "ph"), cv=3)
+    return pipelines.regress_samples(**artifacts(counts), metadata=column(cells, "ph"), cv=2)
 
 
 def test_the_validation_leaves_out_missing_values_and_beats_its_controls(fitted):

@@ -1,5 +1,7 @@
 """The ridge and its links, against the formulas written plainly."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import sparse
@@ -9,9 +11,11 @@ from sklearn.linear_model import Ridge
 from q2_kmer_embed.models import ridge
 from q2_kmer_embed.models.links import Link, to_log_odds
 from q2_kmer_embed.models.ridge import fit_ridge
+from q2_kmer_embed.models.settings import Settings
 from q2_kmer_embed.models.target import Target
 
 N, PENALTY = 60, 0.7
+PLAIN = Settings(scaling_power=0, group_correlation=0, sequence_weight=3)
 
 
 def problem(rng, numeric, studies):
@@ -47,10 +51,10 @@ def study_means(values, target):
 def plain_scores(blocks, target, correlation, train):
     """Every sample's score by generalised least squares on `train`, with a penalised intercept."""
     weights, scaled = target.weights, []
-    for block in blocks:
+    for block, variance in zip(blocks, [1 / 4, 3 / 4], strict=True):
         values = sparse.csr_array(block).toarray().astype(float)
         values -= weights @ values
-        scaled.append(values / np.sqrt(len(blocks) * np.sum(weights @ values**2)))
+        scaled.append(values * np.sqrt(variance / np.sum(weights @ values**2)))
     features = np.hstack(scaled)
     truth = np.eye(3)[target.y] if target.classes else target.y[:, None]
     x = np.c_[np.ones(N), features - study_means(features, target)]
@@ -69,7 +73,7 @@ def test_without_groups_or_studies_it_is_the_ridge_of_scikit_learn(rng):
     weights = target.weights
     variance = np.sum(weights @ (values - weights @ values) ** 2)
     peer = Ridge(alpha=PENALTY * variance).fit(values, np.eye(3)[target.y], N * weights)
-    found = fit_ridge([values], target, PENALTY, 0, 0, 0)
+    found = fit_ridge([values], target, PENALTY, PLAIN, 0)
     np.testing.assert_allclose(found.coefficients[0], peer.coef_.T, atol=1e-4)
     np.testing.assert_allclose(found.intercept, peer.intercept_, atol=1e-4)
 
@@ -79,7 +83,7 @@ def test_without_groups_or_studies_it_is_the_ridge_of_scikit_learn(rng):
 @pytest.mark.parametrize("numeric", [False, True])
 def test_scores_and_held_out_scores_follow_the_formula(rng, numeric, studies, correlation):
     blocks, target = problem(rng, numeric, studies)
-    found = fit_ridge(blocks, target, PENALTY, 0, correlation, 0)
+    found = fit_ridge(blocks, target, PENALTY, replace(PLAIN, group_correlation=correlation), 0)
     whole = plain_scores(blocks, target, correlation, np.arange(N))
     np.testing.assert_allclose(scores_of(found, blocks), whole, atol=1e-3)
 
@@ -95,9 +99,9 @@ def test_scores_and_held_out_scores_follow_the_formula(rng, numeric, studies, co
 @pytest.mark.parametrize("numeric", [False, True])
 def test_conjugate_gradients_agree_with_the_direct_solution(rng, monkeypatch, numeric, studies):
     blocks, target = problem(rng, numeric, studies)
-    direct = fit_ridge(blocks, target, PENALTY, 0.5, 0.4, 0)
+    direct = fit_ridge(blocks, target, PENALTY, Settings(), 0)
     monkeypatch.setattr(ridge, "DIRECT_SAMPLES", 0)
-    found = fit_ridge(blocks, target, PENALTY, 0.5, 0.4, 0)
+    found = fit_ridge(blocks, target, PENALTY, Settings(), 0)
     assert not np.array_equal(found.held_out, direct.held_out)
     np.testing.assert_allclose(scores_of(found, blocks), scores_of(direct, blocks), atol=0.02)
     np.testing.assert_allclose(found.held_out, direct.held_out, atol=0.02)
@@ -108,7 +112,7 @@ def test_a_feature_that_only_marks_the_study_gets_no_weight(rng):
     y = np.r_[np.arange(30) < 5, np.arange(30) < 25].astype(int)
     values = np.c_[study, y + rng.normal(size=N)].astype("f4")
     weights = [
-        fit_ridge([values], Target(y, ("a", "b"), np.arange(N), x), 1, 0, 0, 0).coefficients[0]
+        fit_ridge([values], Target(y, ("a", "b"), np.arange(N), x), 1, PLAIN, 0).coefficients[0]
         for x in (None, study)
     ]
     assert weights[0][0, 1] > 0.2
@@ -118,7 +122,7 @@ def test_a_feature_that_only_marks_the_study_gets_no_weight(rng):
 def test_a_class_between_two_others_is_not_masked(rng):
     y = np.arange(900) % 3
     values = (4 * (y - 1) + rng.normal(size=900)).astype(np.float32)[:, None]
-    held_out = fit_ridge([values], Target(y, tuple("abc"), np.arange(900)), 1, 0, 0, 0).held_out
+    held_out = fit_ridge([values], Target(y, tuple("abc"), np.arange(900)), 1, PLAIN, 0).held_out
     matrix, offsets = to_log_odds(held_out, y)
     found = softmax(held_out @ matrix + offsets, axis=1)
     right = np.mean(found.argmax(axis=1) == y)

@@ -22,7 +22,7 @@ from browser import MARKUP, open_page
 from helpers import column, frame, page_text, reads_artifact, revcomp
 from q2_kmer_embed.evaluation.measures import balanced_accuracy
 from q2_kmer_embed.evaluation.records import SequenceModel
-from q2_kmer_embed.evaluation.results import CAREFUL_FOREST, LOG_RIDGE
+from q2_kmer_embed.evaluation.results import DEPTH
 from q2_kmer_embed.models.predicting import FEW_READS, OTHER_COMMUNITY
 from q2_kmer_embed.reports.classifier import write_report
 
@@ -107,11 +107,10 @@ def test_reads_and_tables_through_the_framework_and_the_reports():
     counts, labels = cohort(9, n=16, depth=[200, 600], classes=MARKUP[:2])
     reads = reads_artifact(as_reads(counts) | {"blank": [], "tiny": ["ACGT"]})
     labels = column({**labels, "blank": MARKUP[0], "tiny": MARKUP[1], "absent": MARKUP[0]})
-    fitted = pipelines.classify_samples(reads, labels, cv=2, max_reads=1000)
+    fitted = pipelines.classify_samples(reads, labels, cv=2, max_reads=1000, compare=False)
     fitted.classifier.validate()
     validation = fitted.classifier.view(SequenceModel).validation
     assert validation.left_out == {"blank": "no reads", "tiny": "fewer than 50 reads"}
-    assert {CAREFUL_FOREST, LOG_RIDGE} <= set(validation.peers)
 
     from_table = methods.predict_samples(fitted.classifier, **artifacts(counts))
     from_reads = methods.predict_samples(fitted.classifier, reads)
@@ -125,7 +124,7 @@ def test_reads_and_tables_through_the_framework_and_the_reports():
     assert "2 of 18 samples got no prediction" in text and "tiny" in text
     with open_page(fitted.report) as page:
         assert "Depth alone tells the classes apart" in page.text
-        assert {"this model", LOG_RIDGE} <= set(page.chart_text("models-on-the-same-folds"))
+        assert {"this model", DEPTH} <= set(page.chart_text("models-on-the-same-folds"))
         assert set(MARKUP[:2]) <= set(page.chart_text("confusion-matrix"))
 
 

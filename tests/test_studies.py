@@ -24,6 +24,7 @@ from rachis.plugins.kmer_embed import methods, pipelines
 from helpers import column, frame, page_text, sequences_artifact
 from q2_kmer_embed.atlas.records import Atlas
 from q2_kmer_embed.evaluation.records import SequenceModel
+from q2_kmer_embed.evaluation.results import CAREFUL_FOREST, LOG_RIDGE
 from q2_kmer_embed.models.predicting import WHOLE_GENES, predict_samples
 from q2_kmer_embed.sequences.readers import as_samples
 
@@ -61,7 +62,9 @@ def test_studies_of_any_trimming_and_depth_are_held_out_in_turn():
     assert table["fold"].to_dict() == study.to_dict()
     assert "Unassigned" not in set(table["prediction"])
     assert min(areas(table)) > 0.9
-    transfer = fitted.classifier.view(SequenceModel).validation.transfer
+    validation = fitted.classifier.view(SequenceModel).validation
+    assert {CAREFUL_FOREST, LOG_RIDGE} <= set(validation.peers)
+    transfer = validation.transfer
     assert transfer.shape == (3, 3) and (transfer > 0.8).all(axis=None)
     text = page_text(fitted.report)
     assert "Each of the 3 studies was predicted" in text and "From one study to another" in text
@@ -123,7 +126,7 @@ def test_different_regions_of_a_marker_without_an_atlas_are_refused():
 
 @pytest.fixture(scope="module")
 def classifier():
-    counts, labels = cohort(0, n=160, effect=0.9)
+    counts, labels = cohort(0, n=500, effect=0.9)
     return methods.fit_auto(**artifacts(counts), metadata=column(labels), compare=False).classifier
 
 

@@ -23,6 +23,8 @@ _NO_VALUE = re.compile(
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE | re.ASCII)
 # From here on a float no longer holds every whole number.
 _EXACT_INTEGERS = 2**53
+# So many different numbers may be codes, such as stages or doses.
+_MOST_CODES = 10
 
 
 def _text(cell: object) -> str:
@@ -96,7 +98,7 @@ def looks_continuous(values: Iterable[str]) -> bool:
         return False
     sizes = list(counts.values())
     whole = all(text.lstrip("+-").isdigit() for text in numbers)
-    if len(numbers) > 10:
+    if len(numbers) > _MOST_CODES:
         return not whole or min(sizes) < 3
     return min(sizes) == 1 and (not whole or bool(np.median(sizes) == 1))
 
@@ -151,24 +153,48 @@ def read_labels(
     return values, left_out
 
 
+def _as_numbers(name: object, texts: dict[str, str], way_out: str) -> dict[str, float]:
+    faults = [
+        f"{sample}: {text!r}"
+        for sample, text in texts.items()
+        if not (_NUMBER.fullmatch(text) and math.isfinite(float(text)))
+    ]
+    require(
+        not faults,
+        f"{len(faults):,} of {len(texts):,} cells in the column '{name}' are not finite numbers "
+        f"({examples(faults)}). Write each as a plain number with a decimal point, or {way_out}",
+    )
+    return {sample: float(text) for sample, text in texts.items()}
+
+
+def read_covariate(
+    column: pd.Series, ids: Sequence[str], missing_samples: str, keep_spellings: bool
+) -> pd.Series:
+    """Numbers or text for each id, in which any cell may be missing.
+
+    Measurements with a few other cells are refused, since each would become a category of its own.
+    """
+    texts, _ = _read_cells(column, ids, missing_samples)
+    distinct = set(texts.values())
+    n_numbers = sum(map(_looks_like_number, distinct))
+    measured = n_numbers == len(distinct) or n_numbers > max(_MOST_CODES, len(distinct) / 2)
+    if measured or pd.api.types.is_float_dtype(column):
+        texts, _ = _read_cells(column, ids, missing_samples, numbers=True)
+        way_out = "empty it. If the column is no covariate, name the others in covariate_columns."
+        return pd.Series(_as_numbers(column.name, texts, way_out), ids, float)
+    if not keep_spellings:
+        check_spellings(f"The column '{column.name}' has values", distinct)
+    return pd.Series(texts, ids, object)
+
+
 def read_numbers(
     column: pd.Series, ids: Sequence[str], missing_samples: str = "error", must_vary: bool = True
 ) -> tuple[dict[str, float], dict[str, str]]:
     """The number of each id that has one, and why each other id has none."""
     texts, left_out = _read_cells(column, ids, missing_samples, numbers=True)
     require(texts, f"None of the samples has a value in the column '{column.name}'.")
-    faults = [
-        f"{name}: {text!r}"
-        for name, text in texts.items()
-        if not (_NUMBER.fullmatch(text) and math.isfinite(float(text)))
-    ]
-    require(
-        not faults,
-        f"{len(faults):,} of {len(texts):,} cells in the column '{column.name}' are not finite "
-        f"numbers ({examples(faults)}). Write each as a plain number with a decimal point, or "
-        "empty it to leave its sample out. For classes, use `classify-samples`.",
-    )
-    numbers = {name: float(text) for name, text in texts.items()}
+    way_out = "empty it to leave its sample out. For classes, use `classify-samples`."
+    numbers = _as_numbers(column.name, texts, way_out)
     require(
         not must_vary or len(set(numbers.values())) > 1,
         f"The column '{column.name}' is constant: it is {next(iter(texts.values()))} for all "

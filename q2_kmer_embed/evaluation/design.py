@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..models.target import Target
 from ..support.errors import require
-from .cells import read_labels, read_numbers
+from .cells import read_covariate, read_labels, read_numbers
 from .grouping import groups_within_studies, with_duplicates
 from .learnable import check_learnable
 
@@ -160,12 +160,8 @@ class DesignColumns:
             f"The covariates include '{self.labels.name}', which is what is predicted. Name the "
             "others in covariate_columns.",
         )
-        columns = {}
-        for name, column in self.covariates.items():
-            # As objects, since fractions are welcome here, where as labels they are refused.
-            values = column.astype(object)
-            texts, _ = read_labels(values, ids, self.missing_samples, self.keep_spellings)
-            cells = pd.Series(texts, ids, object)
-            numbers = pd.to_numeric(cells, errors="coerce")
-            columns[name] = numbers if numbers.count() == cells.count() else cells
+        columns = {
+            name: read_covariate(column, ids, self.missing_samples, self.keep_spellings)
+            for name, column in self.covariates.items()
+        }
         return pd.DataFrame(columns).rename_axis("sample-id")
