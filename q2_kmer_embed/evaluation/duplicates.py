@@ -46,5 +46,5 @@ def sample_contents(samples: Samples, table: TableSamples) -> list[bytes | None]
     subsampled = table.depths > (table.max_reads or np.inf)
     for row in np.flatnonzero(subsampled & pd.Index(table.depths).duplicated(keep=False)):
         if digests[row] is not None:
-            digests[row] = _first_reads(samples, row) + table.depths[row].tobytes()
+            digests[row] = _first_reads(samples, int(row)) + table.depths[row].tobytes()
     return digests
