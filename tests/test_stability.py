@@ -1,5 +1,8 @@
 """The stability and generality experiments."""
 
+import errno
+import tempfile
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -196,3 +199,14 @@ def test_inputs_that_do_not_suit_the_learner_are_refused(study, inputs, paramete
     arguments = {"metadata": column(labels), **{name: given[name] for name in inputs.split()}}
     with pytest.raises(ValueError, match=message):
         actions.assess_stability(**arguments | parameters)
+
+
+def test_an_action_that_cannot_write_names_the_full_folder(study, monkeypatch):
+    def fail(*arguments):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("q2_kmer_embed.evaluation.stability.assess", fail)
+    reads, labels = study
+    with pytest.raises(RuntimeError) as caught:
+        actions.assess_stability(as_table(reads)["table"], column(labels))
+    assert f"The folder {tempfile.gettempdir()} is full" in str(caught.value)

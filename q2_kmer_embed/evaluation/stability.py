@@ -138,8 +138,10 @@ def _test_scores(
     return scores
 
 
-def _counts(table: pd.DataFrame) -> dict[str, int]:
-    return {"samples": len(table), "unassigned": int(np.sum(~assigned(table)))}
+def _counts(table: pd.DataFrame) -> dict[str, Any]:
+    reasons = table.loc[~assigned(table), "reason"]
+    why = "; ".join(sorted(set(reasons)))
+    return {"samples": len(table), "unassigned": len(reasons), "why unassigned": why}
 
 
 def _named_sets(design: Design, masks: list[np.ndarray], kind: str) -> pd.DataFrame:

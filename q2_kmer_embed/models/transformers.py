@@ -33,7 +33,7 @@ from ..representations.lookup import ModelLookup
 from ..representations.protocol import Protocol, read_lengths
 from ..representations.pseudo_otus import fit_centroids
 from ..representations.space import IcoSettings
-from ..representations.stretch import coverage, covered_part
+from ..representations.stretch import coverage
 from ..sequences.batch import NamedSequences, SequenceBatch
 from ..sequences.codes import check_kmer_size, encode
 from ..sequences.counts import entries
@@ -144,7 +144,7 @@ class _SampleTransformer(TransformerMixin, SampleEstimator, ABC):
         if protocol.gene_map:
             located, stretch = protocol.gene_map.locate(table.sequences.batch), protocol.stretch
             covered = coverage(table.counts, located, protocol.gene_map.length)
-            covering = np.array([covered_part(stretch, x, 0) == stretch for x in covered])
+            covering = np.hstack([covered[:, start:stop] for start, stop in stretch]).all(axis=1)
         profiles = protocol.profiles(table, self.atlas, located)
         if protocol.read_lengths and self.read_length_:
             covering = read_lengths(table) >= protocol.read_lengths[0]

@@ -74,14 +74,13 @@ def _verdicts(results: pd.DataFrame) -> list[Note]:
     notes = []
     for name, p in results.groupby("learner", sort=False)["p"]:
         better = int((p < SIGNIFICANT).sum())
-        text = (
-            f"{name} does better than chance (p < {SIGNIFICANT}) on {better} of {len(p)} training "
-            "sets."
-        )
+        tally = f"(p < {SIGNIFICANT}) on {better} of {len(p)} training sets"
+        text = f"{name} does better than chance {tally}."
         if doubtful := 2 * better <= len(p):
-            text += (
-                " Sets of this size do not show that it does better than a guess, so a narrow "
-                "spread is no sign of a good classifier. In a small study, raise `train_share`."
+            text = (
+                f"{name}: sets of this size do not show that it does better than a guess. It beats "
+                f"chance {tally}, so a narrow spread is no sign of a good classifier. In a small "
+                "study, raise `train_share`."
             )
         notes.append(Note(text, warning=doubtful))
     return notes
@@ -111,8 +110,12 @@ def _experiment(
         headlines.append(Headline(f"{first}: mean gain", f"{gains.mean():+.3f}", tally))
     headlines.append(Headline("Chance", chance, "what a guess would reach"))
     if results["unassigned"].any():
-        text = f"In a set, {_range(results['unassigned'])} samples got no prediction."
-        notes = [*notes, Note(f"{text} They count as wrong.", warning=True)]
+        reasons = set(results["why unassigned"].str.split("; ").explode()) - {""}
+        text = (
+            f"In a set, {_range(results['unassigned'])} samples got no prediction "
+            f"({'; '.join(sorted(reasons))}). They count as wrong."
+        )
+        notes = [*notes, Note(text, warning=True)]
     figure = _strips(scores, score[0].upper() + score[1:]).marking("chance", y=chance)
     return [Headlines(headlines), *notes, Chart(title, reading, figure, results)]
 
@@ -163,8 +166,8 @@ def _selected(selections: dict[str, list[Selection]]) -> list[Block]:
         "each other, so the list may change while the accuracy holds."
     )
     reading = (
-        f"The {_DRAWN_FEATURES} that were chosen most often. Trust a feature as a marker only if "
-        f"most sets chose it. The data has up to {_LISTED_FEATURES:,}, and each set's choice."
+        f"Up to {_DRAWN_FEATURES} that were chosen most often. Trust a feature as a marker only if "
+        f"most sets chose it. The TSV has up to {_LISTED_FEATURES:,}, and each set's choice."
     )
     figure = Switch("Learner", figures) if len(figures) > 1 else next(iter(figures.values()))
     data = pd.concat(tables, names=["learner"])

@@ -14,6 +14,8 @@ from ...models.settings import Settings
 from ...representations.records import FeatureMatrix
 from ...sequences.source import SequenceSource
 from ...support.errors import require
+from ...support.memory import require_memory
+from ...support.threads import thread_count
 from ..atlas_field import ATLAS
 from ..fields import FEATURES, N_JOBS, POSITIVE, RANDOM_STATE, SAMPLES
 from ..labels import CV, DEFAULT_TRANSFORM, LABELS, MIN_READS, TRANSFORM, label_columns
@@ -24,6 +26,8 @@ if TYPE_CHECKING:
     from ...sequences.samples import Samples
 
 _SHARE = Float % Range(0, 1, inclusive_start=False)
+# One fit holds two single-precision copies of each value.
+_LASSO_BYTES = 8
 _VARIANTS = {"Dynamic DectICO": True, "Non-dynamic DectICO": False}
 
 
@@ -147,8 +151,8 @@ def assess_stability(
             transform == DEFAULT_TRANSFORM,
             "The sample classifier scales the counts itself. Leave transform out.",
         )
-        samples = _open_samples(sequences, features, max_reads, random_state)
-        table, design = labelled_table(samples, columns, min_reads, Settings(), n_jobs)
+        samples = _open_samples(sequences, features, random_state)
+        table, design = labelled_table(samples, columns, min_reads, Settings(), n_jobs, max_reads)
         classifier = SampleLearner(table, Settings(), min_reads, max_reads, atlas, random_state)
         learners = {"Sample classifier": classifier}
     else:
@@ -156,6 +160,11 @@ def assess_stability(
         design = labelled(features, columns, min_reads)
         shape = round(train_share * len(design.ids)), len(features.names)
         if learner == "lasso":
+            require_memory(
+                _LASSO_BYTES * shape[0] * shape[1] * min(thread_count(n_jobs), cv + 1),
+                f"The lasso on {shape[0]:,} samples of {shape[1]:,} features",
+                "Lower n_jobs, filter out rare features, or use a smaller kmer_size.",
+            )
             lasso = Lasso(random_state, max_features=max_features)
             learners = {"Lasso": FeatureLearner(lasso, features, transform)}
         else:
@@ -174,10 +183,7 @@ def assess_stability(
 
 
 def _open_samples(
-    sequences: SequenceSource | None,
-    features: FeatureMatrix | None,
-    max_reads: int | None,
-    random_state: int,
+    sequences: SequenceSource | None, features: FeatureMatrix | None, random_state: int
 ) -> "Samples":
     """The samples that `classify-samples` would get, with `features` as its table."""
     from ..inputs import open_samples
@@ -197,4 +203,4 @@ def _open_samples(
         ids, counts = [*features.ids, *features.dropped], sparse.csr_matrix(features.values)
         counts.resize(len(ids), len(features.names))
         table = biom.Table(counts.T, features.names, ids)
-    return open_samples(sequences, table, 1, max_reads, random_state)
+    return open_samples(sequences, table, random_state=random_state)
