@@ -155,8 +155,9 @@ def assess_stability(
         table, design = labelled_table(samples, columns, min_reads, Settings(), n_jobs, max_reads)
         classifier = SampleLearner(table, Settings(), min_reads, max_reads, atlas, random_state)
         learners = {"Sample classifier": classifier}
+    elif features is None:
+        raise ValueError(f"The learner '{learner}' needs `features`.")
     else:
-        require(features is not None, f"The learner '{learner}' needs `features`.")
         design = labelled(features, columns, min_reads)
         shape = round(train_share * len(design.ids)), len(features.names)
         if learner == "lasso":
