@@ -100,6 +100,7 @@ LINEAGES = _imported("greengenes_taxonomy", "FeatureData[Taxonomy]", "greengenes
 
 _STUDY = {"sequences": ASVS, "table": TABLE}
 _LABELS = {"metadata": BODY_SITE, "cv": 2}
+_DAYS = {"metadata": Column("day"), "cv": 2}
 _SHARDS = {"sequences": READS, "n_shards": 2}
 
 SAMPLES = _result("samples", "embed_samples", "embedding", **_STUDY)
@@ -125,6 +126,7 @@ PROFILES = [
 # L1S208 is a gut sample of 100 reads of 152 bases, of which 94 are in the table.
 _HAS_THE_SAMPLE = _recorded('"L1S208"')
 _CALLED_GUT = _row("L1S208", "gut")
+_TRUE_DAY = _row("L1S208", *[r"[\d.]+"] * 3, r"[^\t]*", r"84\.0")
 _ALL_READS = _row("L1S208", r"100\.0")
 _ALL_4MERS = _row("L1S208", r"100\.0", r"14900\.0")
 _TABLE_READS = _row("L1S208", r"94\.0")
@@ -251,6 +253,14 @@ EXAMPLES = [
     ),
     _example("fit_dectico", "fit_body_site", {"features": ICO, **_LABELS}, predictions=_CALLED_GUT),
     _example("fit_auto", "fit_body_site", {**_STUDY, **_LABELS}, predictions=_CALLED_GUT),
+    _example("fit_regressor", "fit_the_day", {**_STUDY, **_DAYS}, predictions=_TRUE_DAY),
+    _example(
+        "regress_samples",
+        "regress_on_the_day",
+        {**_STUDY, **_DAYS},
+        predictions=_TRUE_DAY,
+        report=_page_row("predicted-against-true", "L1S208", "84"),
+    ),
     _example(
         "predict",
         "predict_from_features",
@@ -322,6 +332,12 @@ EXAMPLES = [
         "trace_to_taxa",
         {"classifier": AUTO, **_STUDY, "taxonomy": TAXONOMY},
         visualization=_page_row("top-taxa", "genus", "gut", "Bacteroides"),
+    ),
+    _example(
+        "rank_features",
+        "rank_asvs",
+        {"classifier": AUTO, **_STUDY, "taxonomy": TAXONOMY},
+        effects=_row(_BACTEROIDES, r"[1-9]\.0", ".*g__Bacteroides.*"),
     ),
 ]
 

@@ -1,206 +1,264 @@
 """The part of an explanation that is about classes: their taxa, sequences and k-mers (Fig 8)."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from ..explanation.attribution import Attribution
-from ..explanation.drivers import Drivers, KmerFinder, kmer_drivers, locate_kmers, sequence_drivers
-from ..explanation.taxonomy import taxon_labels
+from ..explanation.effects import LESS, LEVEL, MORE, Effects, effects
+from ..explanation.kmers import top_kmers
+from ..explanation.taxonomy import main_rank, taxon_labels
+from ..sequences.batch import NamedSequences
 from . import charts
 from .figure import Figure, Switch
-from .page import Block, Chart, Note, Row, Section
+from .page import Block, Chart, Dna, Facts, Note, Row, Section, Table
 
-_LISTED, _ENRICHED, _DEPLETED, _LOCATED = 40, 12, 5, 25
-_EFFECT = "Effect on the class's score"
-_OTHERS = "others"
+ONLY_IN_TRAINING = "sequences only in training"
+_LISTED, _DRAWN, _NAMED, _KMERS, _PLACES = 40, 15, 5, 20, 12
+_OTHERS, _UNSURE = "others", "does not hold"
+_SIDES = {MORE: "more abundant", LESS: "less abundant"}
 _MONOSPACE = {"tickfont": {"family": "monospace"}}
-_ABOVE = {"orientation": "h", "x": 1, "xanchor": "right", "y": 1, "yanchor": "bottom"}
+# Contigs would swell the page.
+_LONGEST_DNA = 5000
 
 
-def main_rank(ranks: pd.DataFrame) -> str:
-    """Genus, or the finest rank above it that the taxonomy has."""
-    return [ranks.columns[0], *ranks.columns.drop("species", errors="ignore")][-1]
+@dataclass(frozen=True, eq=False)
+class Names:
+    """What the sequences are called. `ranks` lacks those that the taxonomy could not know."""
 
+    sequences: NamedSequences
+    ranks: pd.DataFrame | None
 
-def _tops(drivers: Drivers) -> dict[str, pd.DataFrame]:
-    return {name: drivers.top(name, _LISTED) for name in drivers.effect}
+    @cached_property
+    def ids(self) -> pd.Series:
+        return pd.Series(self.sequences.ids, self.sequences.ids, object)
+
+    @property
+    def rank(self) -> str:
+        return "sequence" if self.ranks is None else main_rank(self.ranks)
+
+    def at(self, rank: str) -> pd.Series:
+        if self.ranks is None:
+            return self.ids
+        return taxon_labels(self.ranks, rank).reindex(self.ids.index, fill_value=ONLY_IN_TRAINING)
+
+    @cached_property
+    def taxa(self) -> pd.Series:
+        return self.at(self.rank)
+
+    def labels(self, ids: pd.Index) -> pd.Index:
+        """Feature ids for a chart's axis, each after its taxon."""
+        return ids if self.ranks is None else pd.Index(self.taxa[ids] + " · " + ids)
+
+    def with_dna(self, data: pd.DataFrame) -> pd.DataFrame:
+        """A table with a `feature-id`, with each one's taxon and DNA."""
+        ids = data["feature-id"].to_numpy()
+        texts = self.sequences.batch.take(self.ids.index.get_indexer(ids)).texts()
+        dna = [Dna(x[:_LONGEST_DNA].decode(), name) for x, name in zip(texts, ids, strict=True)]
+        taxa = {} if self.ranks is None else {"taxon": self.taxa[ids].to_numpy()}
+        return data.assign(**taxa, DNA=dna)
 
 
 def _stacked(frames: Mapping[str, pd.DataFrame], *names: str) -> pd.DataFrame:
-    return pd.concat(frames).rename_axis(list(names))
+    return pd.concat(frames).rename_axis(list(names)).reset_index()
 
 
-def _bars(top: pd.DataFrame, colour: str, labels: pd.Series | None = None) -> Figure:
-    effect = top["effect"] if labels is None else top["effect"].set_axis(labels[top.index])
-    enriched = top["enriched"].to_numpy()
-    more, less = effect[enriched].head(_ENRICHED), effect[~enriched].head(_DEPLETED)
-    sides = [more.to_frame("abundant here"), less.to_frame("scarce here")]
-    figure = charts.bars(pd.concat(sides), _EFFECT, stacked=True)
-    for trace, shade in zip(figure.traces, (colour, charts.GREY), strict=True):
-        trace["marker"]["color"] = shade
-    return figure.styled(legend=_ABOVE)
+def _tops(found: Effects, most: int = _LISTED) -> dict[str, pd.DataFrame]:
+    return {name: table.head(most) for name, table in found.tables.items()}
 
 
-def _colour(attribution: Attribution, name: str) -> str:
-    return charts.colour(attribution.classes.index(name))
-
-
-def _overview(taxa: Drivers, classes: Sequence[str], rank: str) -> list[Block]:
-    tops = _tops(taxa)
-    each = int(np.clip(20 // len(tops), 2, 8))
-    leading = [top.index[top["enriched"]][:each] for top in tops.values()]
-    rows = list(dict.fromkeys(taxon for taxa in leading for taxon in taxa))
-    if len(tops) < 2 or not rows:
-        return []
-    favoured = (taxa.inside > taxa.outside) & (taxa.effect > 0)
-    effect = taxa.effect.where(favoured).loc[rows].rename_axis(rank)
-    # Classes keep their colours throughout the page, even where some have no sample.
-    figure = charts.bars(effect.reindex(columns=list(classes)), _EFFECT, stacked=True)
-    reading = "The taxa that most favour each class by being more abundant in it than in the rest."
-    return [Chart("Leading taxa of all classes", reading, figure, effect)]
-
-
-def _taxon_chart(attribution: Attribution, sequences: Drivers, ranks: pd.DataFrame) -> Chart:
-    order = dict.fromkeys([main_rank(ranks), *ranks.columns[::-1]])
-    tops = {rank: _tops(sequences.grouped(taxon_labels(ranks, rank))) for rank in order}
-    menus = {
-        name: Switch(
-            "Rank",
-            {rank: _bars(top[name], _colour(attribution, name)) for rank, top in tops.items()},
+class _Drivers:
+    def __init__(self, attribution: Attribution, names: Names) -> None:
+        self.attribution, self.names = attribution, names
+        self.main = effects(attribution, names.taxa)
+        self.menu = "Class" if attribution.classes else "Target"
+        self.key = self.menu.lower()
+        self.item, self.items = (
+            ("feature-id", "sequences") if names.ranks is None else ("taxon", "taxa")
         )
-        for name in sequences.effect
-    }
-    data = pd.concat({rank: _stacked(top, "class", "taxon") for rank, top in tops.items()})
-    return Chart(
-        "Top taxa",
-        "The taxa that raise the class's score most, by being abundant in it or by being scarce.",
-        Switch("Class", menus),
-        data.rename_axis(["rank", "class", "taxon"]),
-    )
+        column = attribution.explainer.validation.column
+        self.unit = "Effect (log odds)" if attribution.classes else f"Effect ({column})"
 
+    def headline(self) -> list[Block]:
+        """Only what holds is named."""
+        classes, facts = self.attribution.classes, {}
+        for name, table in self.main.tables.items():
+            # Of two classes, less in one is more in the other.
+            for side in [MORE] if len(self.main.tables) == 2 else _SIDES:
+                held = table.index[table["holds"] & (table["direction"] == side)]
+                where = f"in {name}" if classes else f"as {name} rises"
+                rest = f", and {len(held) - _NAMED:,} more" if len(held) > _NAMED else ""
+                if len(held):
+                    facts[f"{_SIDES[side].capitalize()} {where}"] = ", ".join(held[:_NAMED]) + rest
+        if facts:
+            return [Note(f"The leading {self.items} whose effects hold:"), Facts(facts)]
+        text = f"No effect holds: these samples do not show that any of the {self.items} matters."
+        if not self.attribution.labelled:
+            text = "No effect can be tested without the truth, so pass `metadata`. Until then the "
+            text += "samples are compared by their predictions."
+        return [Note(text, warning=True)]
 
-def _sequence_chart(attribution: Attribution, sequences: Drivers, taxa: pd.Series | None) -> Chart:
-    tops = _tops(sequences)
-    data = _stacked(tops, "class", "feature-id")
-    ids = data.index.get_level_values("feature-id")
-    distinct = ids.unique()
-    labels = pd.Series([charts.shortened(name, 12) for name in distinct], distinct, object)
-    if taxa is not None:
-        labels += " · " + taxa[distinct]
-        data["taxon"] = taxa[ids].to_numpy()
-    batch = attribution.table.sequences.batch.take(sequences.effect.index.get_indexer(ids))
-    data["sequence"] = [text[:2000].decode() for text in batch.texts()]
-    return Chart(
-        "Top sequences",
-        "The sequences that raise the class's score most. The TSV has their full ids and their "
-        "first 2,000 bases.",
-        Switch(
-            "Class",
-            {name: _bars(top, _colour(attribution, name), labels) for name, top in tops.items()},
-        ),
-        data,
-    )
+    def _bars(self, top: pd.DataFrame) -> Figure:
+        sides = top["direction"].map(_SIDES).where(top["holds"], _UNSURE)
+        positions = {side: i for i, side in enumerate([*_SIDES.values(), _UNSURE])}
+        interval = top["lower"], top["upper"]
+        figure = charts.sided_bars(top["effect"], sides, self.unit, interval, positions)
+        for trace in figure.traces:
+            if trace["fullName"] == _UNSURE:
+                trace["marker"]["color"] = charts.GREY
+        return figure
 
+    def _abundance(self, found: Effects, name: str) -> Figure:
+        top = found.tables[name].head(_DRAWN)
+        sides = [f"in {name}", "in the other classes"]
+        if not self.attribution.classes:
+            sides = [f"{name} above its mean", "below its mean"]
+        percent = 100 * top[["abundance", "abundance_elsewhere"]].set_axis(sides, axis="columns")
+        figure = charts.bars(percent, "Mean % of reads")
+        for i, trace in enumerate(figure.traces):
+            # A bar on a logarithmic axis has no length to read.
+            trace |= {"type": "scatter", "mode": "markers"}
+            trace["marker"] = {"color": ("#111827", charts.colour(2))[i], "size": 10}
+            trace["marker"]["symbol"] = ("circle", "diamond-open")[i]
+        return figure.styled(
+            xaxis={"type": "log", "zeroline": False, "dtick": 1},
+            yaxis={"showgrid": True},
+            legend=charts.LEGEND_ON_TOP,
+            height=self._bars(top).layout["height"],
+        )
 
-def _places(found: pd.DataFrame, taxa: np.ndarray) -> pd.DataFrame:
-    """Each k-mer's commonest places, in about 100 bins, with only the leading taxa named."""
-    step, owners = found["position"].max() // 100 + 1, pd.Series(taxa[found["sequence"]])
-    share = found["abundance"] / found.groupby("kmer")["abundance"].transform("sum")
-    leading = share.groupby(owners).sum().nlargest(len(charts.PALETTE)).index
-    found = found.assign(
-        position=(found["position"] - 1) // step * step + 1,
-        taxon=owners.where(owners.isin(leading), _OTHERS),
-        share=share,
-    )
-    places = found.groupby(["kmer", "position", "taxon"], as_index=False)["share"].sum()
-    return places.sort_values("share", ascending=False, kind="stable").groupby("kmer").head(12)
+    def leading(self) -> list[Block]:
+        names, levels = self.names, {self.names.rank: self.main}
+        for rank in [] if names.ranks is None else names.ranks.columns.drop(names.rank)[::-1]:
+            levels[rank] = effects(self.attribution, names.at(rank))
+        tops = {rank: pd.concat(_tops(found)) for rank, found in levels.items()}
+        data = _stacked(tops, "rank", self.key, self.item)
+        bars, dots = {}, {}
+        for name in self.main.tables:
+            drawn = {x: self._bars(found.tables[name].head(_DRAWN)) for x, found in levels.items()}
+            bars[name] = Switch("Rank", drawn)
+            dots[name] = Switch("Rank", {x: self._abundance(levels[x], name) for x in levels})
+        effect = Chart(
+            f"Top {self.items}",
+            "Effects with their 95% intervals. Those that hold come first, coloured by how their "
+            "abundance differs.",
+            Switch(self.menu, bars),
+            data,
+        )
+        abundance = Chart(
+            "Their abundance",
+            "The same rows in the data, with classes weighted equally. A missing mark is 0.",
+            Switch(self.menu, dots),
+            data[["rank", self.key, self.item, "abundance", "abundance_elsewhere"]],
+        )
+        return [Row([effect, abundance])]
 
+    def studies(self) -> list[Block]:
+        if self.attribution.explainer.validation.study_column is None:
+            return []
+        tops = {name: table.head(_DRAWN) for name, table in self.main.by_fold.items()}
+        figures = {
+            name: charts.heatmap(top, "Study", "", self.unit, top.map("{:.2f}".format))
+            for name, top in tops.items()
+        }
+        reading = (
+            "Each leading effect within each study that has a contrast, under the model that held "
+            "the study out. Above 0 it carries over to that study; below 0 it misleads there."
+        )
+        data = _stacked(tops, self.key, self.item)
+        return [Chart("Effects study by study", reading, Switch(self.menu, figures), data)]
 
-def _map(places: pd.DataFrame, legend: str) -> Figure:
-    kmers = pd.Index(places.drop_duplicates("kmer").sort_values("position")["kmer"])
-    taxa = places["taxon"].rename(legend)
-    names = [f"{p.kmer} in {p.taxon}: {p.share:.0%}" for p in places.itertuples()]
-    figure = charts.points(
-        places["position"],
-        kmers.get_indexer(places["kmer"]),
-        "Position in the sequence",
-        "",
-        names,
-        taxa,
-    )
-    trace = figure.traces[0]
-    trace["marker"] |= {"size": 3 + 16 * np.sqrt(places["share"]), "line": {"width": 0}}
-    trace["hovertemplate"] = "%{hovertext}<br>at %{x}<extra></extra>"
-    for group in trace["split"]["groups"]:
-        group["marker"]["symbol"] = "circle"
-        if group["name"] == _OTHERS:
-            group.update(marker={"color": charts.GREY}, behind=True)
-    rows = {"showgrid": True, "autorange": "reversed", **_MONOSPACE}
-    return figure.styled(xaxis={"rangemode": "tozero"}, yaxis=charts.category_axis(kmers) | rows)
+    def sequences(self) -> list[Block]:
+        named = self.names.ranks is not None
+        found = effects(self.attribution, self.names.ids) if named else self.main
+        data = self.names.with_dna(_stacked(_tops(found), self.key, "feature-id"))
+        columns = [self.key, "feature-id", "taxon", "effect", "direction", "folds", "holds", "DNA"]
+        reading = "The action rank-features gives every feature, with its interval."
+        table = Table("Leading sequences", reading, data.filter(columns), most=10)
+        if not named:
+            return [table]
+        figures = {
+            name: self._bars(top.set_axis(self.names.labels(top.index)))
+            for name, top in _tops(found, _DRAWN).items()
+        }
+        reading = "The same for single sequences, each under its taxon and its feature id."
+        return [Chart("Top sequences", reading, Switch(self.menu, figures), data), table]
 
+    def _places(self, found: pd.DataFrame) -> pd.DataFrame:
+        """Each k-mer's commonest places, in about 100 bins, with only the leading taxa named."""
+        step = found["position"].max() // 100 + 1
+        taxa = pd.Series(self.names.taxa.to_numpy()[found["sequence"]], found.index)
+        fraction = found["abundance"] / found.groupby("kmer")["abundance"].transform("sum")
+        # The others take one of the colours, and no two taxa may have the same.
+        leading = fraction.groupby(taxa).sum().nlargest(len(charts.PALETTE) - 1).index
+        found = found.assign(
+            position=(found["position"] - 1) // step * step + 1,
+            taxon=taxa.where(taxa.isin(leading), _OTHERS),
+            fraction=fraction,
+        )
+        places = found.groupby(["kmer", "position", "taxon"], as_index=False)["fraction"].sum()
+        places = places.sort_values("fraction", ascending=False, kind="stable")
+        return places.groupby("kmer").head(_PLACES)
 
-def _kmer_charts(
-    attribution: Attribution, sequences: Drivers, taxa: pd.Series | None
-) -> list[Block]:
-    kmers = kmer_drivers(attribution)
-    if kmers is None:
-        return []
-    tops = _tops(kmers)
-    bars = {
-        name: _bars(top, _colour(attribution, name)).styled(yaxis=_MONOSPACE)
-        for name, top in tops.items()
-    }
-    blocks: list[Block] = [
-        Chart(
+    def _map(self, places: pd.DataFrame) -> Figure:
+        kmers = pd.Index(places.drop_duplicates("kmer").sort_values("position")["kmer"])
+        x, y, taxa = places["position"], kmers.get_indexer(places["kmer"]), places["taxon"]
+        figure = charts.points(
+            x, y, "Position in the sequence", "", places["kmer"], taxa.rename(self.names.rank)
+        )
+        trace = figure.traces[0]
+        trace["marker"] |= {"size": 3 + 16 * np.sqrt(places["fraction"]), "line": {"width": 0}}
+        trace["hovertemplate"] = "%{hovertext} at %{x}<extra>%{text}</extra>"
+        for group in trace["split"]["groups"]:
+            if group["name"] == _OTHERS:
+                group.update(marker={"color": charts.GREY}, behind=True)
+        rows = charts.category_axis(kmers) | {"showgrid": True, "autorange": "reversed"}
+        return figure.styled(xaxis={"rangemode": "tozero"}, yaxis=rows | _MONOSPACE)
+
+    def kmers(self) -> list[Block]:
+        found = top_kmers(self.attribution, _KMERS)
+        if not found:
+            return []
+        tops = {
+            x: table.groupby("kmer")["effect"].max().nlargest(_KMERS) for x, table in found.items()
+        }
+        places = {x: self._places(found[x][found[x]["kmer"].isin(tops[x].index)]) for x in found}
+        bars = {x: charts.bars(top, "Effect on the score") for x, top in tops.items()}
+        effect = Chart(
             "Top k-mers",
-            "The k-mers that raise the class's score most. Overlapping k-mers often rank together.",
-            Switch("Class", bars),
-            _stacked(tops, "class", "kmer"),
+            "The k-mers that raise the stored model's score most by being more abundant. They "
+            "describe that model, and are neither held out nor tested.",
+            Switch(self.menu, {x: figure.styled(yaxis=_MONOSPACE) for x, figure in bars.items()}),
+            _stacked(tops, self.key, "kmer"),
         )
-    ]
-    batch = attribution.table.sequences.batch
-    finders = [KmerFinder(terms, terms.kmers) for terms in attribution.blocks if terms.kmers]
-    owners = np.asarray(sequences.effect.index if taxa is None else taxa, object)
-    places = {}
-    for name, top in tops.items():
-        if len(leading := top.index[top["enriched"]][:_LOCATED]):
-            found = locate_kmers(finders, batch, sequences.inside[name].to_numpy(), leading)
-            if len(found):
-                places[name] = _places(found, owners)
-    if places:
-        legend = "sequence" if taxa is None else str(taxa.name)
-        blocks.append(
-            Chart(
-                "Where the top k-mers lie",
-                "Each row is a k-mer that marks the class, found in the class's most abundant "
-                "sequences. A dot is one of its commonest places, sized by its share of the "
-                f"k-mer's reads and coloured by {legend}. Sequences are not aligned, so positions "
-                "compare only where they start at the same primer.",
-                Switch("Class", {name: _map(part, legend) for name, part in places.items()}),
-                _stacked(places, "class", "row").droplevel("row"),
-            )
+        where = Chart(
+            "Where the top k-mers lie",
+            "A dot is one of a k-mer's commonest places, on either strand, sized by its fraction "
+            "of the k-mer's reads. Positions compare only where sequences start at one primer.",
+            Switch(self.menu, {x: self._map(table) for x, table in places.items()}),
+            _stacked(places, self.key, "row").drop(columns="row"),
         )
-    return blocks
+        return [Row([effect, where])]
 
 
-def drivers_section(attribution: Attribution, ranks: pd.DataFrame | None) -> Section:
-    sequences = sequence_drivers(attribution)
-    against = "the samples of the other classes"
-    if sequences.effect.shape[1] == 1:
-        against = "a typical training sample, since only one class is here"
-    meaning = Note(
-        f"An effect is how much more something adds to a class's score in that class's samples "
-        f"than in {against}. Scores are log odds. An effect shows what the classifier relies on, "
-        "and is no test of differential abundance."
+def driver_sections(attribution: Attribution, names: Names) -> tuple[list[Block], list[Section]]:
+    """The headline, and the sections behind it."""
+    if not attribution.contrasts.weights:
+        return [Note("These samples have one class or number, so there are no effects.")], []
+    drivers = _Drivers(attribution, names)
+    if attribution.classes:
+        title = "What drives each class"
+        meaning = "how much more something adds to a class's lead in its samples than in the others"
+    else:
+        title = "What drives the number"
+        meaning = "what something adds to the prediction as the truth rises by a standard deviation"
+    folds = ", it is above 0 in most folds" if attribution.refits else ""
+    note = Note(
+        f"An effect is {meaning}. It holds if its interval is above 0{folds}, and the abundance "
+        f"differs too (p ≤ {LEVEL} by permuting groups, adjusted for all {drivers.items})."
     )
-    if not (sequences.effect > 0).any(axis=None):
-        return Section("What drives each class", [Note("No sequence favours any class.", True)])
-    taxa = None if ranks is None else taxon_labels(ranks, main_rank(ranks))
-    blocks: list[Block] = [_sequence_chart(attribution, sequences, taxa)]
-    if ranks is not None:
-        overview = _overview(sequences.grouped(taxa), attribution.classes, main_rank(ranks))
-        blocks = [*overview, Row([_taxon_chart(attribution, sequences, ranks), *blocks])]
-    kmers = _kmer_charts(attribution, sequences, taxa)
-    return Section("What drives each class", [meaning, *blocks, *kmers])
+    blocks = [note, *drivers.leading(), *drivers.studies(), *drivers.sequences()]
+    return drivers.headline(), [Section(title, blocks), Section("K-mers", drivers.kmers())]

@@ -1,7 +1,6 @@
 """The part of an explanation that is about one sample, which the reader picks (Fig 7)."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
@@ -9,186 +8,184 @@ import numpy as np
 import pandas as pd
 
 from ..explanation.attribution import Attribution
-from ..explanation.taxonomy import taxon_labels
-from ..sequences.counts import entries
-from ..support.threads import thread_map
+from ..explanation.contrasts import summing
 from . import charts
-from .drivers import main_rank
+from .drivers import Names
 from .figure import Figure, Switch
-from .page import Block, Chart, Row
+from .page import Block, Chart, Row, Table
 
-_STEPS, _NAMED_STEPS, _CURVES, _BARS, _FEATURES, _STACKED = 20, 4, 3, 12, 8, 5
-_REST, _REMAINDER = "all others", "absent from the sample"
+_STEPS, _NAMED_STEPS, _CURVES, _BARS = 20, 4, 3, 12
+REST, BASELINE = "all others", "baseline"
+# A phylum with this fraction of the reads is wide enough to shade and name.
+_WIDE = 0.08
 
 
-@dataclass(frozen=True, eq=False)
-class _Taxa:
-    """The taxon of each sequence, numbered in the order in which reads are added.
+class Taxa:
+    """The taxa in the order in which reads are added: by lineage, or else by abundance."""
 
-    `names` and `phyla` describe the taxa. Without a taxonomy each sequence is a taxon.
+    def __init__(self, attribution: Attribution, names: Names) -> None:
+        if names.ranks is None:
+            order = names.ids.iloc[np.argsort(-attribution.table.counts.sum(axis=0))].index
+            phyla = pd.Series("", order)
+        else:
+            ranks = names.ranks.loc[:, : names.rank].reindex(names.ids.index)
+            order = ranks.sort_values(list(ranks)).index
+            phyla = names.at("phylum" if "phylum" in ranks else ranks.columns[0])
+        first = names.taxa[order].drop_duplicates()
+        self.names, self.phyla = first.to_numpy(object), phyla[first.index].to_numpy(object)
+        self.sums = summing(pd.Index(self.names).get_indexer(names.taxa))
+
+
+class Sample:
+    """A sample's contributions, and their parts in the `lead` of one class over another.
+
+    The two are the predicted class and the true one or, where those agree, the runner-up. A number
+    leads the mean of the training samples.
     """
 
-    codes: np.ndarray
-    names: np.ndarray
-    phyla: np.ndarray
-
-    @classmethod
-    def of(cls, attribution: Attribution, ranks: pd.DataFrame | None) -> "_Taxa":
-        if ranks is None:
-            table = attribution.table
-            order = np.argsort(-table.counts.sum(axis=0), kind="stable")
-            ids = np.array(table.sequences.ids, object)[order]
-            return cls(np.argsort(order), ids, np.full(len(ids), ""))
-        lineages = ranks.loc[:, : main_rank(ranks)]
-        codes = lineages.fillna("~").groupby(list(lineages)).ngroup().to_numpy()
-        taxa = lineages.iloc[np.unique(codes, return_index=True)[1]]
-        top = "phylum" if "phylum" in taxa else taxa.columns[0]
-        names, phyla = (taxon_labels(taxa, rank).to_numpy() for rank in (taxa.columns[-1], top))
-        return cls(codes, names, phyla)
-
-
-class _Sample:
-    """A sample's contributions by taxon, and the two classes that contend for it."""
-
-    def __init__(self, attribution: Attribution, taxa: _Taxa, row: int) -> None:
-        self.attribution, self.row = attribution, row
-        counts, span = attribution.table.counts, entries(attribution.table.counts, row)
-        present, self.codes = np.unique(taxa.codes[counts.indices[span]], return_inverse=True)
-        self.names, self.phyla = taxa.names[present], taxa.phyla[present]
-        self.reads = np.bincount(self.codes, counts.data[span]) / counts.data[span].sum()
-        self.parts = self._by_taxon(attribution.contributions[span])
-        ranked = np.argsort(-attribution.scores[row], kind="stable").tolist()
-        self.contenders = list(dict.fromkeys([ranked[0], attribution.labels[row], *ranked]))
-        self.first, self.second = self.contenders[:2]
-        self.lead = self.parts[:, self.first] - self.parts[:, self.second]
-        self.strongest = np.argsort(-np.abs(self.lead), kind="stable")
-        first, second = (charts.shortened(attribution.classes[i], 24) for i in self.contenders[:2])
-        self.lead_title = f"← {second}  |  {first} →"
-
-    def _by_taxon(self, parts: np.ndarray) -> np.ndarray:
-        sums = np.zeros((len(self.names), parts.shape[1]))
-        np.add.at(sums, self.codes, parts)
-        return sums
+    def __init__(self, attribution: Attribution, taxa: Taxa, row: int) -> None:
+        known, scores = attribution.samples.iloc[row], attribution.scores[row]
+        self.taxa, classes = taxa, attribution.classes
+        validation = attribution.explainer.validation
+        if classes:
+            by_score = [classes[i] for i in np.argsort(-scores, kind="stable")]
+            ranked = dict.fromkeys([known["prediction"], known["truth"], *by_score])
+            self.curves = {x: classes.index(x) for x in ranked if x in classes}
+            self.sides = dict(list(self.curves.items())[:2])
+            contrast = np.subtract(*np.eye(len(classes))[list(self.sides.values())])
+            self.lead = scores @ contrast
+        else:
+            self.curves, self.sides = {validation.column: 0}, {"higher": 0, "lower": 1}
+            contrast, self.lead = np.ones(1), scores[0] - validation.predictions["truth"].mean()
+        contributions = attribution.of_sample(row)
+        self.parts, self.start = taxa.sums @ contributions, scores - contributions.sum(axis=0)
+        self.by_sequence, self.by_taxon = contributions @ contrast, self.parts @ contrast
+        counts = attribution.table.counts[[row]].toarray()[0]
+        self.sequence_reads = counts / counts.sum()
+        self.reads = taxa.sums @ self.sequence_reads
 
     def _bands(self) -> list[dict[str, Any]]:
-        """Every other phylum shaded, and the wide ones named."""
-        starts = np.flatnonzero(np.r_[True, self.phyla[1:] != self.phyla[:-1]])
-        edges = np.r_[0, np.cumsum(self.reads)][np.r_[starts, len(self.reads)]]
+        phyla = self.taxa.phyla
+        starts = np.flatnonzero(np.r_[True, phyla[1:] != phyla[:-1]])
+        edges = np.r_[0, np.cumsum(self.reads)][np.r_[starts, len(phyla)]]
         style = {"type": "rect", "yref": "paper", "y0": 0, "y1": 1, "layer": "below"}
         label = {"textposition": "top center", "yanchor": "bottom", "font": {"size": 11}}
-        return [
-            style
-            | {"x0": edges[i], "x1": edges[i + 1], "line": {"width": 0}}
-            | {"fillcolor": "#33228800" if n % 2 else "#3322880D"}
-            | {"label": label | {"text": charts.shortened(self.phyla[starts[i]], int(130 * width))}}
-            for n, i in enumerate(np.flatnonzero(np.diff(edges) >= 0.04))
-            if (width := edges[i + 1] - edges[i]) and self.phyla[starts[i]]
-        ]
+        bands = []
+        for n, i in enumerate(np.flatnonzero((np.diff(edges) >= _WIDE) & (phyla[starts] != ""))):
+            text = charts.shortened(phyla[starts[i]], int(110 * (edges[i + 1] - edges[i])))
+            place = {"x0": edges[i], "x1": edges[i + 1], "line": {"width": 0}}
+            shade = "#33228800" if n % 2 else "#3322880D"
+            bands.append(style | place | {"fillcolor": shade, "label": label | {"text": text}})
+        return bands
 
     def trajectory(self) -> tuple[Figure, pd.DataFrame]:
         """The strongest taxa have a step each, and the runs of taxa between them one together."""
-        attribution, strongest = self.attribution, self.strongest[:_STEPS]
-        cuts = np.unique(np.r_[0, strongest, strongest + 1, len(self.names)])
-        steps = ["before any read"] + [
-            self.names[start] if stop - start == 1 else f"{stop - start:,} others"
+        names, strongest = self.taxa.names, np.argsort(-np.abs(self.by_taxon))[:_STEPS]
+        cuts = np.unique(np.r_[0, strongest, strongest + 1, len(names)])
+        steps = [BASELINE] + [
+            names[start] if stop - start == 1 else f"{stop - start:,} others"
             for start, stop in pairwise(cuts)
         ]
         x = np.r_[0, np.cumsum(self.reads)][cuts]
-        start = attribution.intercept + attribution.remainder[self.row]
-        y = np.vstack([start, self.parts]).cumsum(axis=0)[cuts]
-        shown = self.contenders[:_CURVES]
-        curves = {attribution.classes[i]: (x, y[:, i]) for i in shown}
-        figure = charts.lines(curves, "Share of the reads added", "Cumulative score")
-        for i, trace in zip(shown, figure.traces, strict=True):
+        y = np.vstack([self.start, self.parts]).cumsum(axis=0)[cuts]
+        shown = dict(list(self.curves.items())[:_CURVES])
+        curves = {name: (x, y[:, i]) for name, i in shown.items()}
+        figure = charts.lines(curves, "Fraction of the reads added", "Cumulative score")
+        positions = list(shown.values())
+        for i, trace in zip(positions, figure.traces, strict=True):
             trace |= {"line": charts.line_style(i), "hovertext": np.array(steps, object)}
-            trace["hovertemplate"] = "%{hovertext}: %{y:.3~g}<extra>%{fullData.name}</extra>"
-        labels = [
-            {"x": (x[i] + x[i + 1]) / 2, "y": y[i : i + 2, self.first].mean(), "ax": 0}
-            | {
-                "text": charts.shortened(steps[i + 1], 28 if self.phyla[0] else 12),
-                "ay": (-22, 22, -44, 44)[n],
-            }
-            | {"arrowcolor": "#9CA3AF", "arrowwidth": 1, "bgcolor": "#FFFFFFCC"}
-            for n, i in enumerate(np.searchsorted(cuts, np.sort(strongest[:_NAMED_STEPS])))
-        ]
+            trace["hovertemplate"] = "%{hovertext}: %{y:.3~g}<extra>%{data.fullName}</extra>"
+
+        # Each label has a line of its own and points inwards, so the outermost go on top.
+        low, high = y[:, positions].min(), y[:, positions].max()
+        line = 0.09 * (high - low or 1)
+        labels = []
+        named = np.searchsorted(cuts, strongest[:_NAMED_STEPS])
+        for n, i in enumerate(sorted(named, key=lambda i: abs(x[i : i + 2].mean() - 0.5))):
+            middle = x[i : i + 2].mean()
+            labels.append(
+                {"x": middle, "y": y[i : i + 2, positions[0]].mean(), "ax": 0}
+                | {"ayref": "y", "ay": high + (n + 1) * line, "arrowcolor": "#9CA3AF"}
+                | {"text": charts.shortened(steps[i + 1], 36), "arrowwidth": 1}
+                | {"xanchor": "right" if middle > 0.5 else "left", "bgcolor": "#FFFFFFCC"}
+            )
         figure = figure.styled(
-            shapes=self._bands(), annotations=labels, xaxis={"tickformat": ".0%", "showgrid": False}
+            shapes=self._bands(),
+            annotations=labels,
+            xaxis={"tickformat": ".0%", "showgrid": False},
+            yaxis={"range": [low - line, high + (_NAMED_STEPS + 1) * line]},
+            height=440,
         )
         data = {
             "added": steps * len(shown),
-            "share of reads": np.tile(x, len(shown)),
-            "class": np.repeat(list(curves), len(x)),
-            "score": y[:, shown].T.ravel(),
+            "fraction of reads": np.tile(x, len(shown)),
+            "curve": np.repeat(list(shown), len(x)),
+            "score": y[:, positions].T.ravel(),
         }
-        return figure.styled(height=420), pd.DataFrame(data)
+        return figure, pd.DataFrame(data)
 
-    def taxa(self) -> tuple[Figure, pd.DataFrame]:
-        top = self.strongest[:_BARS]
-        lead = pd.Series(self.lead[top], self.names[top])
-        data = pd.DataFrame({"name": lead.index, "contribution": self.lead[top]})
-        figure = charts.bars(lead, self.lead_title)
-        ahead, behind = charts.colour(self.first), charts.colour(self.second)
-        sides = [[0, ahead], [1, charts.GREY if behind == ahead else behind]]
-        figure.traces[0]["marker"]["colorscale"] = sides
-        return figure, data
+    def deciding(self, names: np.ndarray, parts: np.ndarray, reads: np.ndarray) -> pd.DataFrame:
+        """The strongest parts, the rest and the baseline, which add up to the lead."""
+        top = np.argsort(-np.abs(parts), kind="stable")[: min(_BARS, np.count_nonzero(parts))]
+        values = np.r_[parts[top], parts.sum() - parts[top].sum(), self.lead - parts.sum()]
+        first, second = self.sides
+        data = {
+            "name": [*names[top], REST, BASELINE],
+            "contribution": values,
+            "favours": np.where(values >= 0, first, second),
+            "against": np.where(values >= 0, second, first),
+            "fraction of reads": np.r_[reads[top], max(0, 1 - reads[top].sum()), np.nan],
+        }
+        return pd.DataFrame(data)
 
-    def features(self) -> tuple[Figure, pd.DataFrame]:
-        parts = self.attribution.features_between(self.row, self.first, self.second, _FEATURES)
-        sums = self._by_taxon(parts.to_numpy()[:-1])
-        order = np.argsort(-np.abs(sums).sum(axis=1), kind="stable")
-        top, rest = order[:_STACKED], order[_STACKED:]
-        values = np.vstack([sums[top], sums[rest].sum(axis=0), parts.to_numpy()[-1]])
-        names = np.array([*self.names[top], _REST, _REMAINDER], object)
-        frame = pd.DataFrame(values.T, parts.columns, [charts.shortened(x, 26) for x in names])
-        figure = charts.bars(frame, self.lead_title, stacked=True)
-        figure.traces[-2]["marker"]["color"] = charts.GREY
-        if not values[-1].any():
-            figure.traces.pop()
-        taxon, feature = np.nonzero(values)
-        data = {"feature": parts.columns[feature], "name": names[taxon]}
-        return figure.styled(height=354), pd.DataFrame(
-            data | {"contribution": values[taxon, feature]}
+    def bars(self, data: pd.DataFrame, labels: list[str]) -> Figure:
+        first, second = (charts.shortened(name, 20) for name in self.sides)
+        title = f"← {second}  |  {first} →  (sum {self.lead:.3g})"
+        values = data["contribution"].set_axis(labels)
+        figure = charts.sided_bars(values, data["favours"], title, positions=self.sides)
+        reads = data["fraction of reads"]
+        notes = (
+            reads.map("{:.2%} of reads".format).mask(reads == 0, "absent").mask(reads.isna(), "")
         )
+        for trace in figure.traces:
+            trace["customdata"] = notes.to_numpy(object)
+            trace["hovertemplate"] = "%{hovertext}: %{x:.3~g}<extra>%{customdata}</extra>"
+        return figure
 
 
-def sample_charts(
-    attribution: Attribution, ranks: pd.DataFrame | None, menu: Mapping[str, int], n_jobs: int
+def sample_blocks(
+    attribution: Attribution, names: Names, taxa: Taxa, menu: Mapping[str, str]
 ) -> list[Block]:
-    """Charts that share a menu of `{option: the sample's row}`."""
-    taxa = _Taxa.of(attribution, ranks)
+    """Charts that share a menu of `{sample id: its text}`."""
+    curves, by_taxon, by_sequence, ids = {}, {}, {}, names.ids.to_numpy()
+    for name in menu:
+        sample = Sample(attribution, taxa, attribution.samples.index.get_loc(name))
+        curves[name] = sample.trajectory()
+        data = sample.deciding(taxa.names, sample.by_taxon, sample.reads)
+        by_taxon[name] = sample.bars(data, data["name"].tolist()), data
+        data = sample.deciding(ids, sample.by_sequence, sample.sequence_reads)
+        labels = [*names.labels(pd.Index(data["name"][:-2], object)), REST, BASELINE]
+        by_sequence[name] = sample.bars(data, labels), data
 
-    def draw(row: int) -> tuple[tuple[Figure, pd.DataFrame], ...]:
-        sample = _Sample(attribution, taxa, row)
-        return sample.trajectory(), sample.taxa(), sample.features()
+    def chart(title: str, reading: str, drawn: dict[str, tuple[Figure, pd.DataFrame]]) -> Chart:
+        data = pd.concat({x: data for x, (_, data) in drawn.items()}, names=["sample-id"])
+        figures = {x: figure for x, (figure, _) in drawn.items()}
+        return Chart(title, reading, Switch("Sample", figures, menu), data.droplevel(1))
 
-    drawn = dict(zip(menu, thread_map(draw, menu.values(), n_jobs), strict=True))
-
-    def chart(which: int, title: str, reading: str) -> Chart:
-        figures = {option: parts[which][0] for option, parts in drawn.items()}
-        frames = {attribution.table.ids[menu[x]]: parts[which][1] for x, parts in drawn.items()}
-        data = pd.concat(frames, names=["sample-id"]).droplevel(1)
-        return Chart(title, reading, Switch("Sample", figures), data)
-
-    items = "sequences" if ranks is None else "taxa"
-    order = (
-        "from the study's most abundant sequence down" if ranks is None else "in taxonomic order"
-    )
-    trajectory = chart(
-        0,
-        "Cumulative activation",
-        f"The scores of the sample's leading classes as its reads are added {order}. They start "
-        "from the intercept and the remainder, and the highest at the right is the prediction.",
-    )
-    deciding = chart(
-        1,
-        f"The {items} that decide",
-        "Bars to the right favour the predicted class, and those to the left the true class or, "
-        "where the prediction is right, the runner-up.",
-    )
-    features = chart(
-        2,
-        "The dimensions that matter",
-        f"The classifier's features that most set the same two classes apart, each split into "
-        f"the {items} that feed it.",
-    )
-    return [trajectory, Row([deciding, features])]
+    lead = "the prediction less the mean of the training samples"
+    if attribution.classes:
+        lead = "the predicted class's lead over the true one, or over the runner-up if it is right"
+    reading = f"The bars add up to {lead}. Each is measured from training, so absence counts too."
+    deciding = [chart("The sequences that decide", reading, by_sequence)]
+    order = "from the most abundant sequence down"
+    if names.ranks is not None:
+        deciding.insert(0, chart("The taxa that decide", reading, by_taxon))
+        order = "in taxonomic order"
+    reading = f"The scores as the reads are added {order}. An upright step is something absent."
+    drawn = {x for _, data in by_sequence.values() for x in data["name"][:-2]}
+    dna = names.with_dna(pd.DataFrame({"feature-id": sorted(drawn)}, dtype=object))
+    return [
+        Row(deciding),
+        chart("Cumulative activation", reading, curves),
+        Table("Deciding sequences", "Search for an id above to copy its DNA.", dna, most=5),
+    ]
