@@ -72,7 +72,7 @@ def test_missing_training_features_count_as_zero_and_are_reported(fitted, counts
     cohort = counts.iloc[:2] + 1
     found = learning.predict(fitted, matrix(cohort.iloc[:, :30].assign(novel=50)))
     cohort.iloc[:, 30:] = 0
-    padded = learning.predict(fitted, matrix(cohort))
+    padded = learning.predict(fitted, matrix(cohort.assign(other=50)))
     pd.testing.assert_frame_equal(found.iloc[:, :5], padded.iloc[:, :5])
     assert found["training_features_missing"].tolist() == [0.25, 0.25]
     np.testing.assert_allclose(found["counts_used"], 1 - 50 / (cohort.sum(axis=1) + 50))

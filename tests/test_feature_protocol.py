@@ -26,7 +26,7 @@ from helpers import (
 from q2_kmer_embed import DectICO, Lasso
 from q2_kmer_embed.evaluation.classifier import FeatureLearner, fit_classifier, labelled, predict
 from q2_kmer_embed.evaluation.design import DesignColumns
-from q2_kmer_embed.evaluation.measures import AUC
+from q2_kmer_embed.evaluation.measures import AUC, held_out
 from q2_kmer_embed.evaluation.records import FeatureClassifier
 from q2_kmer_embed.evaluation.results import DEPTH
 from q2_kmer_embed.models.predicting import FEW_READS, OTHER_COMMUNITY
@@ -79,7 +79,7 @@ def test_depth_is_not_learned_but_is_named(estimator, rng):
     features = matrix(draw(rng, np.where(Y, 1000, 4000)))
     default, ratios = (fit(features, estimator, x).validation for x in (COMMON_DEPTH, "clr"))
     assert AUC(default.predictions).value < 0.65 < 0.8 < AUC(ratios.predictions).value
-    assert AUC(default.controls[DEPTH]).value == 1
+    assert AUC(held_out(default, default.controls[DEPTH])).value == 1
 
 
 def test_new_samples_are_predicted_alike_at_any_depth(fitted, rng):

@@ -1,6 +1,7 @@
 """Fitting any learner to a matrix of features, and predicting from one."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -9,6 +10,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn.base import clone
 
+from ..models.lasso.estimator import Lasso
 from ..models.lasso.records import LassoFit
 from ..models.matrix_classifier import MatrixClassifier
 from ..models.predictions import prediction_table
@@ -33,7 +35,7 @@ from .controls import control_predictions
 from .design import Design, DesignColumns
 from .duplicates import contents
 from .feature_methods import methods_of
-from .records import FeatureClassifier
+from .records import FeatureClassifier, mean_probabilities
 from .samples import failed_libraries
 from .validation import transfer_matrix, validate
 
@@ -43,6 +45,8 @@ _LEAST_SHARED = 0.05
 _USABLE = 0.8
 # This quantile of the training depths is the lowest that the model has learned from.
 _SHALLOWEST = 0.02
+# Over this many thinnings, a prediction has a quarter of the noise of one.
+_DRAWS = 16
 _BLOCK_VALUES = 1 << 24
 _REMAKE = {
     Space: "Make them with `qiime kmer-embed embed-samples`, giving the training model as `model` "
@@ -78,7 +82,7 @@ def _seen(fitted: Fitted | FeatureClassifier, features: FeatureMatrix) -> Seen:
     values, counts, depths = features.values, None, features.depths
     if fitted.transform:
         counts = align_counts(features.values, features.names, fitted.names)
-        values = scaled(counts, depths, fitted.transform, fitted.common_depth)
+        values = next(scaled(counts, depths, fitted.transform, fitted.common_depth))
     return Seen(values, counts, depths, features.measured("counted_length"))
 
 
@@ -97,9 +101,9 @@ def _least_depth(training: FeatureMatrix) -> float:
     return float(np.nan_to_num(least * np.median(training.depths / reads)))
 
 
-def _usual_depth(training: FeatureMatrix) -> float:
+def _depth_at(training: FeatureMatrix, quantile: float) -> float:
     depths = np.nan_to_num(training.depths)
-    return float(np.quantile(depths, Settings.depth_quantile, method="lower"))
+    return float(np.quantile(depths, quantile, method="lower"))
 
 
 def _require_shared_features(features: FeatureMatrix, design: Design) -> None:
@@ -138,14 +142,19 @@ class FeatureLearner:
         common_depth = None
         if self.transform == COMMON_DEPTH:
             counts = align_counts(training.values, training.names, names)
-            common_depth = CommonDepth.fit(counts, _usual_depth(training), _least_depth(training))
+            linear = isinstance(self.estimator, Lasso)
+            # A kernel would also notice which samples are under the common depth.
+            depth = _depth_at(training, Settings.depth_quantile if linear else _SHALLOWEST)
+            draws = 0 if linear else _DRAWS
+            common_depth = CommonDepth.fit(counts, depth, _least_depth(training), draws)
         return Fitted(None, names, None, self.transform, classes, common_depth)
 
     def fit(self, rows: np.ndarray, target: Target, n_jobs: int) -> Fitted:
         training = self.features.take(rows)
         fitted = self._prepare(training, target.classes)
         seen = _seen(fitted, training)
-        scope = Scope.fit(seen, target.y, _least_depth(training), _usual_depth(training))
+        usual = _depth_at(training, Settings.depth_quantile)
+        scope = Scope.fit(seen, target.y, _least_depth(training), usual)
         estimator = clone(self.estimator).set_params(n_jobs=n_jobs)
         estimator.fit(seen.values, target.y, target.groups, target.study)
         return fitted._replace(model=estimator.model_, scope=scope)
@@ -241,7 +250,10 @@ def _predict_block(fitted: Fitted | FeatureClassifier, features: FeatureMatrix) 
         reasons[extra["counts_used"] == 0] = "no features of the training samples"
     if fitted.scope:
         reasons = np.where(reasons == "", fitted.scope.refusals(seen), reasons)
-    probabilities = fitted.model.probabilities(seen.values)
+    draws: Iterable[np.ndarray] = [seen.values]
+    if fitted.common_depth and fitted.common_depth.draws:
+        draws = scaled(seen.counts, seen.depths, COMMON_DEPTH, fitted.common_depth)
+    probabilities = mean_probabilities(fitted.model, draws)
     probabilities[reasons != ""] = np.nan
     return prediction_table(features.ids, fitted.classes, probabilities, reasons).assign(**extra)
 

@@ -27,10 +27,10 @@ def _features(classifier: FeatureClassifier) -> str:
             f"oligonucleotides at k = {origin.kmer_size} (Ding et al. 2015)."
         )
     if classifier.common_depth:
-        values = (
-            "the expectation of log(1 + count) at a common depth of "
-            f"{classifier.common_depth.depth:,.0f} counts"
-        )
+        learned = classifier.common_depth
+        logs = f"log(1 + count) at a common depth of {learned.depth:,.0f} counts"
+        drawn = f"{logs}, from one random thinning to fit and {learned.draws} to predict"
+        values = drawn if learned.draws else f"the expectation of {logs}"
     else:
         values = _TRANSFORMS[str(classifier.transform)]
     return f"The counts of {n:,} features were replaced by {values}."

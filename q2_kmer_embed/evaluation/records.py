@@ -1,5 +1,6 @@
 """Validated models, as they are stored."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -14,6 +15,10 @@ from ..representations.space import Origin
 from ..representations.transforms import COMMON_DEPTH, TRANSFORMS, CommonDepth, row_totals, scaled
 from ..support.errors import require
 from .results import Validation
+
+
+def mean_probabilities(model: LassoFit | DecticoFit, draws: Iterable[np.ndarray]) -> np.ndarray:
+    return np.mean([model.probabilities(values) for values in draws], axis=0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,12 +71,13 @@ class FeatureClassifier:
     def classes(self) -> tuple[str, ...]:
         return self.validation.classes
 
-    def values(self, features: np.ndarray) -> np.ndarray:
-        """What the model sees of a matrix with the columns `names`, such as raw counts."""
+    def probabilities(self, features: np.ndarray) -> np.ndarray:
+        """Of any samples, from a matrix with the columns `names`, such as raw counts."""
         if self.transform is None:
-            return features
+            return self.model.probabilities(features)
         counts = sparse.csr_array(features)
-        return scaled(counts, row_totals(counts), self.transform, self.common_depth)
+        draws = scaled(counts, row_totals(counts), self.transform, self.common_depth)
+        return mean_probabilities(self.model, draws)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,6 @@
 """What the classifiers on a matrix share: scikit-learn's checks at the entry, and any labels."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -61,7 +60,7 @@ class MatrixClassifier(ClassifierMixin, BaseEstimator, ABC):
             len(self.classes_) > 1,
             f"The samples have only one class, {self.classes_[0]}. A classifier needs two or more.",
         )
-        self.scaling_: Callable[[np.ndarray], np.ndarray] = np.asarray
+        self.stored_: Any = None
         self.model_ = self._fit_model(
             _dense(values),
             codes,
@@ -70,16 +69,12 @@ class MatrixClassifier(ClassifierMixin, BaseEstimator, ABC):
         )
         return self
 
-    def restored(
-        self,
-        model: Any,
-        classes: Sequence[str],
-        names: Sequence[str],
-        scaling: Callable[[np.ndarray], np.ndarray],
-    ) -> Self:
-        """As fitted to a stored `model`, which sees the columns `names` after `scaling`."""
-        self.model_, self.classes_, self.scaling_ = model, np.array(classes, object), scaling
-        self.feature_names_in_, self.n_features_in_ = np.array(names, object), len(names)
+    def restored(self, stored: Any) -> Self:
+        """As fitted to a `FeatureClassifier`, whose transform of counts it then applies."""
+        self.stored_, self.model_ = stored, stored.model
+        self.classes_ = np.array(stored.classes, object)
+        self.feature_names_in_ = np.array(stored.names, object)
+        self.n_features_in_ = len(stored.names)
         return self
 
     @abstractmethod
@@ -97,7 +92,7 @@ class MatrixClassifier(ClassifierMixin, BaseEstimator, ABC):
         """The probability of each of `classes_`, for equally likely classes."""
         check_is_fitted(self, "model_")
         values = _dense(validate_data(self, X, reset=False, **_MATRIX))
-        return self.model_.probabilities(self.scaling_(values))
+        return (self.stored_ or self.model_).probabilities(values)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         most_probable = self.predict_proba(X).argmax(axis=1)

@@ -4,13 +4,15 @@ Each transform works on one sample at a time, over the training features. Which 
 are, and the common depth, are learned within each fold and without the labels.
 """
 
-from collections.abc import Sequence
+import zlib
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from ..sequences.counts import entries
 from ..support.errors import require
 
 COMMON_DEPTH = "common-depth"
@@ -56,16 +58,34 @@ def logs_at_depth(counts: sparse.csr_array, totals: np.ndarray, depth: float) ->
     return expected_logs(counts, thinning_rates(totals, depth))
 
 
+def _drawn_logs(
+    counts: sparse.csr_array, totals: np.ndarray, depth: float, draw: int
+) -> sparse.csr_array:
+    """`log(1 + count)` after one random thinning, which only the sample's own counts seed."""
+    thinned = counts.astype(float)
+    thinned.eliminate_zeros()
+    for row, total in enumerate(totals):
+        own = thinned.data[entries(thinned, row)]
+        rng = np.random.default_rng([draw, zlib.crc32(own.tobytes())])
+        whole = np.floor(own + rng.random(own.size)).astype(np.int64)
+        own[:] = rng.binomial(whole, depth / max(total, depth))
+    return thinned.log1p().astype(np.float32)
+
+
 @dataclass(frozen=True, eq=False)
 class CommonDepth:
     """The default transform: `logs_at_depth` at the last of the ascending `depths`.
 
     A shallower sample lacks rare features, so it gets back the `shortfalls` (depths by features)
     that training samples showed on average when they were thinned as far.
+
+    The expectation varies less in a deep sample, which a kernel can see. So a model that is not
+    linear learns from one random thinning, and predicts by the mean over a number of `draws`.
     """
 
     depths: np.ndarray
     shortfalls: np.ndarray
+    draws: int = 0
 
     def __post_init__(self) -> None:
         require(
@@ -81,7 +101,9 @@ class CommonDepth:
         return float(self.depths[-1])
 
     @classmethod
-    def fit(cls, counts: sparse.csr_array, depth: float, least: float) -> "CommonDepth":
+    def fit(
+        cls, counts: sparse.csr_array, depth: float, least: float, draws: int = 0
+    ) -> "CommonDepth":
         """For samples of `least` counts or more; some of these samples must reach `depth`."""
         totals = row_totals(counts)
         steps = np.ceil(np.log(max(1, depth / max(1, least))) / np.log(_DEPTH_STEP))
@@ -89,7 +111,7 @@ class CommonDepth:
         deep = np.flatnonzero(totals >= depth)
         rows = deep[:: -(-deep.size // _THINNED_SAMPLES)]
         means = np.array([logs_at_depth(counts[rows], totals[rows], x).mean(0) for x in depths])
-        return cls(depths, (means[-1] - means).astype(np.float32))
+        return cls(depths, (means[-1] - means).astype(np.float32), draws)
 
     def corrections(self, totals: np.ndarray) -> np.ndarray:
         """Samples by features; zero for a sample that reaches the common depth."""
@@ -97,9 +119,12 @@ class CommonDepth:
         weights = np.column_stack([np.interp(logs, knots, x) for x in np.eye(knots.size)])
         return weights.astype(np.float32) @ self.shortfalls
 
-    def transform(self, counts: sparse.csr_array, totals: np.ndarray) -> np.ndarray:
+    def transform(self, counts: sparse.csr_array, totals: np.ndarray, draw: int = 0) -> np.ndarray:
         """`counts` has the training features, and `totals` has all of each sample's counts."""
-        values = logs_at_depth(counts, totals, self.depth).toarray()
+        if self.draws:
+            values = _drawn_logs(counts, totals, self.depth, draw).toarray()
+        else:
+            values = logs_at_depth(counts, totals, self.depth).toarray()
         shallow = totals < self.depth
         values[shallow] += self.corrections(totals[shallow])
         return values
@@ -107,11 +132,13 @@ class CommonDepth:
 
 def scaled(
     counts: sparse.csr_array, totals: np.ndarray, transform: str, common_depth: CommonDepth | None
-) -> np.ndarray:
-    """The values of any transform; `common_depth` is what the one of that name has learned."""
-    if common_depth:
-        return common_depth.transform(counts, totals)
-    return transform_counts(counts, transform)
+) -> Iterator[np.ndarray]:
+    """The values of any transform: once, or for each draw of a `common_depth` that has them."""
+    if common_depth is None:
+        yield transform_counts(counts, transform)
+        return
+    for draw in range(max(1, common_depth.draws)):
+        yield common_depth.transform(counts, totals, draw)
 
 
 def align_counts(

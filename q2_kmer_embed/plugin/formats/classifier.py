@@ -25,7 +25,7 @@ def _estimator(stored: KmerFeatureClassifierDirFmt, wanted: type) -> Lasso | Dec
     )
     name = type(estimator).__name__
     require(isinstance(estimator, wanted), f"This classifier is a {name}, so view it as {name}.")
-    return estimator.restored(model, record.classes, record.names, record.values)
+    return estimator.restored(record)
 
 
 register_record(KmerFeatureClassifierDirFmt, KmerFeatureClassifier)

@@ -16,7 +16,8 @@ _NOTED = ["reads_per_count", "read_length", "counted_length"]
 
 
 def _matrix(stored: Any) -> FeatureMatrix:
-    table = stored.file.view(BIOMV210Format).view(biom.Table)
+    # The view as a table would drop the metadata.
+    table = biom.load_table(str(stored.file.view(BIOMV210Format)))
     samples, features = (tuple(table.ids(axis).tolist()) for axis in ("sample", "observation"))
     matrix = count_matrix(samples, features, table.matrix_data.T)
     noted = pd.DataFrame(list(map(dict, table.metadata() or ())))
