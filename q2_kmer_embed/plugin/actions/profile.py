@@ -2,6 +2,7 @@
 
 import biom
 import pandas as pd
+from q2_types.feature_table import BIOMV210Format
 
 from ...representations.records import IcoFeatures
 from ...sequences.source import SequenceSource
@@ -20,7 +21,7 @@ from ..fields import (
     STRETCH_REFERENCE,
 )
 from ..formats.features import AnyVectors
-from ..formats.tables import biom_table
+from ..formats.tables import biom_file
 from ..registry import method
 
 
@@ -48,14 +49,14 @@ def count_kmers(
     n_jobs: int = 1,
     shared_stretch: bool = True,
     reference: AnyVectors = None,
-) -> tuple[biom.Table, pd.DataFrame]:
+) -> tuple[BIOMV210Format, pd.DataFrame]:
     from ...representations import composition
     from ..inputs import open_samples, stretch_for
 
     samples = open_samples(sequences, table, min_reads, max_reads, random_state)
     stretch = stretch_for(samples, reference.record if reference else None, shared_stretch, n_jobs)
     counts, stats = composition.count_kmers(samples, kmer_size, n_jobs, stretch)
-    return biom_table(counts), stats
+    return biom_file(counts), stats
 
 
 @method(

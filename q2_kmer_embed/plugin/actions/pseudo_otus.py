@@ -3,7 +3,7 @@
 import biom
 import pandas as pd
 from q2_types.feature_data import DNAFASTAFormat, FeatureData, Sequence
-from q2_types.feature_table import FeatureTable, Frequency
+from q2_types.feature_table import BIOMV210Format, FeatureTable, Frequency
 from rachis.plugin import Int, Range
 
 from ...atlas.records import Atlas
@@ -23,7 +23,7 @@ from ..fields import (
     SHARED_STRETCH,
     WEIGHTING,
 )
-from ..formats.tables import biom_table
+from ..formats.tables import biom_file
 from ..registry import Field, method
 from ..types import KmerEmbedding, KmerStats
 
@@ -85,7 +85,7 @@ def build_pseudo_otus(
     whole_gene: bool | None = None,
     atlas: Atlas = None,
     shared_stretch: bool = True,
-) -> tuple[biom.Table, Embedding, DNAFASTAFormat, pd.DataFrame, pd.DataFrame]:
+) -> tuple[BIOMV210Format, Embedding, DNAFASTAFormat, pd.DataFrame, pd.DataFrame]:
     from ...representations import pseudo_otus
     from ..inputs import model_and_space, open_samples, with_stretch
 
@@ -115,4 +115,4 @@ def build_pseudo_otus(
         samples, model, space, reference, n_clusters, n_jobs, atlas
     )
     representatives = fasta(centroids.ids, centroids.representatives or ())
-    return biom_table(counts), centroids, representatives, membership, stats
+    return biom_file(counts), centroids, representatives, membership, stats

@@ -3,8 +3,8 @@
 from functools import partial
 from typing import Any
 
-import biom
 import pandas as pd
+from q2_types.feature_table import BIOMV210Format
 from rachis import Artifact
 from rachis.plugin import Collection, IContext
 
@@ -15,7 +15,7 @@ from ...sequences.source import SequenceSource
 from ...skipgram.model import KmerModel
 from .. import fields
 from ..fields import DEPTH, MODEL, N_JOBS, POSITIVE, RANDOM_STATE, REFERENCE, WEIGHTING
-from ..formats.tables import biom_table
+from ..formats.tables import biom_file
 from ..registry import Field, method, pipeline
 from ..types import READS, KmerShardCounts, KmerShardProfile
 
@@ -138,11 +138,13 @@ def profile_shard(
     parameters={},
     outputs=_RESULTS,
 )
-def merge_shards(profiles: ShardProfile) -> tuple[Embedding, biom.Table, IcoFeatures, pd.DataFrame]:
+def merge_shards(
+    profiles: ShardProfile,
+) -> tuple[Embedding, BIOMV210Format, IcoFeatures, pd.DataFrame]:
     from ...representations import shards
 
     embedding, counts, ico, stats = shards.merge_shards(_members(profiles))
-    return embedding, biom_table(counts), ico, stats
+    return embedding, biom_file(counts), ico, stats
 
 
 @pipeline(

@@ -11,8 +11,8 @@ from scipy import sparse
 from ...representations.records import FeatureMatrix, count_matrix
 from ..record_format import transformer
 
-# A table's protocol travels as BIOM metadata. A ratio stays true when the table is rarefied.
-_NOTED = ["reads_per_count", "read_length", "counted_length"]
+# A table's protocol travels as BIOM metadata.
+_NOTED = ["reads", "read_length", "counted_length"]
 
 
 def _matrix(stored: Any) -> FeatureMatrix:
@@ -24,22 +24,22 @@ def _matrix(stored: Any) -> FeatureMatrix:
     if not set(_NOTED) <= set(noted):
         return matrix
     protocol = noted[_NOTED].set_axis(samples).apply(pd.to_numeric, errors="coerce")
-    protocol["reads"] = (table.sum("sample") * protocol.pop("reads_per_count")).round(6)
     return replace(matrix, protocol=protocol)
 
 
 def biom_table(matrix: FeatureMatrix) -> biom.Table:
-    noted = None
-    if matrix.protocol is not None:
-        protocol = matrix.protocol.loc[list(matrix.ids)]
-        noted = protocol.assign(reads_per_count=matrix.reads / matrix.depths)[_NOTED]
     # biom takes sparse matrices, but not sparse arrays.
-    return biom.Table(
-        sparse.csr_matrix(matrix.values.T),
-        list(matrix.names),
-        list(matrix.ids),
-        sample_metadata=None if noted is None else noted.to_dict("records"),
-    )
+    return biom.Table(sparse.csr_matrix(matrix.values.T), list(matrix.names), list(matrix.ids))
+
+
+def biom_file(counts: FeatureMatrix) -> BIOMV210Format:
+    """The table with its protocol, which QIIME 2's own writer would drop."""
+    table, written = biom_table(counts), BIOMV210Format()
+    if counts.protocol is not None:
+        table.add_metadata(counts.protocol.loc[list(counts.ids), _NOTED].to_dict("index"))
+    with written.open() as file:
+        table.to_hdf5(file, generated_by="q2-kmer-embed")
+    return written
 
 
 transformer(BIOMV210DirFmt, FeatureMatrix, _matrix)
