@@ -54,6 +54,7 @@ STEPS = {
     "merge_shards": {"profiles": ["profile_shard.profile"]},
     "build_atlas": {"sequences": "sequences", "taxonomy": "taxonomy"},
     "place": STUDY,
+    "to_table": {"features": SAMPLES},
     "distances": {"features": SAMPLES},
     "project": {"features": SAMPLES},
     "fit_lasso": {"features": SAMPLES},

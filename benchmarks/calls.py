@@ -11,6 +11,7 @@ import biom
 import numpy as np
 import pandas as pd
 import rachis
+from scipy import sparse
 
 from q2_kmer_embed.sequences.samples import TableSamples
 
@@ -62,7 +63,8 @@ def import_study(folder: Path, samples: TableSamples, metadata: pd.DataFrame) ->
     names, fasta = samples.sequences.ids, folder / "sequences.fasta"
     records = zip(names, samples.sequences.batch.texts(), strict=True)
     fasta.write_text("".join(f">{name}\n{text.decode()}\n" for name, text in records))
-    table = biom.Table(samples.counts.T, list(names), list(samples.ids))
+    # biom takes no sparse array.
+    table = biom.Table(sparse.csr_matrix(samples.counts.T), list(names), list(samples.ids))
     rachis.Artifact.import_data("FeatureData[Sequence]", fasta).save(folder / "sequences.qza")
     rachis.Artifact.import_data("FeatureTable[Frequency]", table).save(folder / "table.qza")
     metadata.rename_axis("sample-id").to_csv(folder / "metadata.tsv", sep="\t")
