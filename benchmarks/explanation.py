@@ -15,8 +15,8 @@ from scipy import sparse, stats
 
 from q2_kmer_embed.evaluation.design import DesignColumns
 from q2_kmer_embed.evaluation.samples import validate_samples
-from q2_kmer_embed.explanation.attribution import attribute
-from q2_kmer_embed.explanation.effects import LESS, MORE, Effects, effects
+from q2_kmer_embed.explanation.attribution import Attribution, attribute
+from q2_kmer_embed.explanation.effects import LESS, MORE, SEQUENCE_LEVEL, effects
 from q2_kmer_embed.explanation.sample_explainer import SampleExplainer
 from q2_kmer_embed.explanation.taxonomy import split_ranks, taxon_labels
 from q2_kmer_embed.plugin.inputs import open_table
@@ -35,9 +35,16 @@ def genera(samples: TableSamples) -> pd.Series:
     return taxon_labels(split_ranks(lineages, samples.sequences.ids), "genus")
 
 
-def explained(samples: TableSamples, columns: DesignColumns, taxa: pd.Series) -> Effects:
+def explained(samples: TableSamples, columns: DesignColumns) -> Attribution:
     record = validate_samples(samples, columns, compare=False)
-    return effects(attribute(SampleExplainer(record, samples)), taxa)
+    return attribute(SampleExplainer(record, samples))
+
+
+def headline(attribution: Attribution, taxa: pd.Series) -> pd.Series:
+    """The directions of the taxa, and then of the sequences, that can be in the headline."""
+    by_taxon, single = (effects(attribution, x).tables["a"] for x in (taxa, taxa.index.to_series()))
+    held = pd.concat([by_taxon, single[single["p"] <= SEQUENCE_LEVEL]])
+    return held.loc[held["holds"], "direction"]
 
 
 def spike(study: str = "cfs-giloteaux", runs: str = "10") -> Iterator[dict[str, Any]]:
@@ -49,19 +56,18 @@ def spike(study: str = "cfs-giloteaux", runs: str = "10") -> Iterator[dict[str, 
         rng = np.random.default_rng(seed)
         in_a, feature = rng.permutation(n) < n / 2, rng.integers(len(taxa))
         columns = DesignColumns(pd.Series(np.where(in_a, "a", "b"), samples.ids, name="label"))
-        plain = explained(samples, columns, taxa).tables["a"]
+        plain = headline(explained(samples, columns), taxa)
         added = rng.poisson(SPIKE * samples.depths * rng.lognormal(-0.5, 1, n)) * in_a
         entries = added, (np.arange(n), np.full(n, feature))
         counts = samples.counts + sparse.csr_array(entries, samples.counts.shape)
         spiked = replace(samples, counts=counts, depths=counts.sum(axis=1))
-        first = explained(spiked, columns, taxa).tables["a"].iloc[0]
+        first = headline(explained(spiked, columns), taxa).head(1)
         yield {
             "seed": seed,
-            "taxa that hold without the spike": plain["holds"].sum(),
+            "named without the spike": len(plain),
             "spiked": taxa.iloc[feature],
-            "first": first.name,
-            "direction": first["direction"],
-            "holds": first["holds"],
+            "its taxon leads": first.get(taxa.iloc[feature]) == MORE,
+            "it leads": first.get(taxa.index[feature]) == MORE,
         }
 
 
@@ -70,7 +76,7 @@ def gevers() -> Iterator[dict[str, Any]]:
     samples, columns = RISK.load()
     samples = samples.only(np.arange(len(samples)))
     taxa = genera(samples)
-    table = explained(samples, columns, taxa).tables["CD"]
+    table = effects(explained(samples, columns), taxa).tables["CD"]
     ill = (columns.labels[list(samples.ids)] == "CD").to_numpy()
     for name, row in table[table["holds"]].iterrows():
         abundance = samples.counts @ (taxa == name).to_numpy(float) / samples.depths

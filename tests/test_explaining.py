@@ -254,8 +254,7 @@ def test_nothing_holds_under_random_labels(tmp_path, rng):
 
 
 def test_the_reads_of_one_new_sample(tmp_path):
-    reads = {"new": [GENES["f1"]] * 9 + [revcomp(GENES["f4"])], "empty": []}
-    reads["new"] *= 40
+    reads = {"new": [GENES[x] for x, n in COUNTS.loc["001"].items() for _ in range(n)], "empty": []}
     results = actions.explain(fitted("mean")[0], reads_artifact(reads), model=model())
     text, table = exported(results, tmp_path)
     assert table("predictions")[["sample-id", "prediction"]].values.tolist() == [

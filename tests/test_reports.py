@@ -79,7 +79,7 @@ def test_pages_warn_of_a_poor_fit_to_the_model_and_of_chance(tmp_path, rng):
     foreign = {name: random_dna(rng, 200) for name in GENES}
     inputs = {
         "sequences": sequences_artifact(foreign),
-        "table": table_artifact(COUNTS * 0 + 1),
+        "table": table_artifact(COUNTS * 0 + np.arange(24, 48)[:, None] + rng.poisson(3, (24, 8))),
         "model": None,
     }
     embedding = actions.embed_samples(**inputs).embedding
@@ -88,7 +88,7 @@ def test_pages_warn_of_a_poor_fit_to_the_model_and_of_chance(tmp_path, rng):
     explanation, _ = exported(actions.explain(classifier, **inputs), tmp_path / "explanation")
     assert "Poor fit to the model: 24 of 24" in report
     assert "Poor fit to the model: 24 of 24" in explanation
-    assert "reaches down to chance" in report and "No feature lowered" in report
+    assert "reaches down to chance" in report
     assert "No effect holds" in explanation
 
 

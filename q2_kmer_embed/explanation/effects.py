@@ -17,6 +17,8 @@ from .attribution import Attribution, lead_over_rest
 from .contrasts import summing
 
 LEVEL = 0.05
+# Sequences are a second chance of a headline beside their taxa, so they need more to get there.
+SEQUENCE_LEVEL = 0.01
 MORE, LESS, MIXED = "more", "less", "mixed"
 # The items in most samples are tested, up to this many. Raw reads have millions of rare ones.
 _MOST_TESTED = 10_000

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..explanation.attribution import Attribution
-from ..explanation.effects import LESS, LEVEL, MORE, Effects, effects
+from ..explanation.effects import LESS, LEVEL, MORE, SEQUENCE_LEVEL, Effects, effects
 from ..explanation.kmers import top_kmers
 from ..explanation.taxonomy import main_rank, taxon_labels
 from ..sequences.batch import NamedSequences
@@ -74,6 +74,7 @@ class _Drivers:
     def __init__(self, attribution: Attribution, names: Names) -> None:
         self.attribution, self.names = attribution, names
         self.main = effects(attribution, names.taxa)
+        self.single = self.main if names.ranks is None else effects(attribution, names.ids)
         self.menu = "Class" if attribution.classes else "Target"
         self.key = self.menu.lower()
         self.item, self.items = (
@@ -82,19 +83,29 @@ class _Drivers:
         column = attribution.explainer.validation.column
         self.unit = "Effect (log odds)" if attribution.classes else f"Effect ({column})"
 
+    def _held(self, name: str, side: str) -> list[str]:
+        """The taxa that hold, then the sequences that stand out within other taxa."""
+        taxa, single = (
+            table[table["holds"] & (table["direction"] == side)]
+            for table in (self.main.tables[name], self.single.tables[name])
+        )
+        ids = single.index[single["p"] <= SEQUENCE_LEVEL]
+        ids = ids[~self.names.taxa[ids].isin(taxa.index)]
+        return [*taxa.index, *self.names.labels(ids)]
+
     def headline(self) -> list[Block]:
         """Only what holds is named."""
         classes, facts = self.attribution.classes, {}
-        for name, table in self.main.tables.items():
+        for name in self.main.tables:
             # Of two classes, less in one is more in the other.
             for side in [MORE] if len(self.main.tables) == 2 else _SIDES:
-                held = table.index[table["holds"] & (table["direction"] == side)]
+                held = self._held(name, side)
                 where = f"in {name}" if classes else f"as {name} rises"
-                rest = f", and {len(held) - _NAMED:,} more" if len(held) > _NAMED else ""
-                if len(held):
+                rest = " and others" if len(held) > _NAMED else ""
+                if held:
                     facts[f"{_SIDES[side].capitalize()} {where}"] = ", ".join(held[:_NAMED]) + rest
         if facts:
-            return [Note(f"The leading {self.items} whose effects hold:"), Facts(facts)]
+            return [Note("The leading effects that hold:"), Facts(facts)]
         text = f"No effect holds: these samples do not show that any of the {self.items} matters."
         if not self.attribution.labelled:
             text = "No effect can be tested without the truth, so pass `metadata`. Until then the "
@@ -173,7 +184,7 @@ class _Drivers:
 
     def sequences(self) -> list[Block]:
         named = self.names.ranks is not None
-        found = effects(self.attribution, self.names.ids) if named else self.main
+        found = self.single
         data = self.names.with_dna(_stacked(_tops(found), self.key, "feature-id"))
         columns = [self.key, "feature-id", "taxon", "effect", "direction", "folds", "holds", "DNA"]
         reading = "The action rank-features gives every feature, with its interval."
