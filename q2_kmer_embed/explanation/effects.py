@@ -68,7 +68,8 @@ def _estimates(
     if refits := [refit[name] @ members for refit in attribution.refits]:
         # Calibration scales all of a model's effects together, which casts doubt on none of them.
         sizes = np.abs(refits).sum(axis=1, keepdims=True)
-        variance += (len(refits) - 1) * np.var(refits * safe_divide(sizes.mean(), sizes), axis=0)
+        rescaled = sizes.mean() * safe_divide(np.array(refits), sizes)
+        variance += (len(refits) - 1) * rescaled.var(axis=0)
     margin = stats.t.ppf(1 - LEVEL / 2, max(1, n_groups - 1)) * np.sqrt(variance)
 
     information = in_folds @ target
