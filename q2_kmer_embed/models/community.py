@@ -17,6 +17,8 @@ _USUAL, _RARE = 0.75, 0.002
 _CONSERVED, _CONSERVED_WEIGHT = 0.1, 0.02
 # Whatever the settings say, no more than this fraction of the training samples are unfamiliar.
 _ODD = 0.01
+# Another laboratory's reads have at least this fraction of the usual number of known k-mers.
+_KNOWN = 0.8
 _SAMPLES, _SAMPLES_A_CLASS = 400, 40
 
 
@@ -58,7 +60,7 @@ class Community:
         weights = np.where(abundances.mean(axis=0) < _CONSERVED, 1, _CONSERVED_WEIGHT).astype(
             np.float32
         )
-        kmers_a_read = float(fraction * np.median(abundances.sum(axis=1)))
+        kmers_a_read = float(_KNOWN * np.median(abundances.sum(axis=1)))
         whole = cls(_usual(abundances, strata), weights, _RARE, kmers_a_read, 0.0)
 
         def judge(some: slice, others: slice) -> np.ndarray:

@@ -13,6 +13,8 @@ from .weights import class_weights, numbered
 _PRIOR_SAMPLES, _SHRINKAGE = 5, 0.5
 COVERAGE = 0.9
 _KNOTS = 50
+# With this many samples, the flexible and the steady estimate of the link count the same.
+_COPULA_SAMPLES = 200
 
 
 def _discriminant(scores: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -87,7 +89,9 @@ class Link:
         """
         levels = np.linspace(0, 1, _KNOTS)
         scores = np.quantile(held_out, levels)
-        numbers = (_running_median(held_out, y, levels) + _copula_median(held_out, y, levels)) / 2
+        weight = y.size / (y.size + _COPULA_SAMPLES)
+        numbers = weight * _running_median(held_out, y, levels)
+        numbers += (1 - weight) * _copula_median(held_out, y, levels)
         residuals, groups = y - np.interp(held_out, scores, numbers), numbered(groups)
         tail = max(0.0, (1 - COVERAGE) / 2 - 0.5 / (groups.max() + 1))
         weights = 1 / np.bincount(groups)[groups]

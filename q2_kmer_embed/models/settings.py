@@ -21,8 +21,8 @@ class Settings:
     shotgun_kmer_size: int = 8
     # Neighbouring k-mers say much the same, and more than this many add nothing.
     most_kmers: int = 4096
-    # A k-mer that fewer samples have than this fraction only repeats a rare sequence.
-    kmer_prevalence: float = 0.02
+    # K-mers are there for what many samples share, so each must occur once in ten of them.
+    kmer_prevalence: float = 0.1
     # This bounds the model's size for raw reads; a denoised table seldom has more that recur.
     most_sequences: int = 16_384
 

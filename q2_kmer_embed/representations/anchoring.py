@@ -55,12 +55,20 @@ def _chain(
         n += kmers.strands[j] * axis.strands[kmers.codes[j]] == direction
     if n < LEAST_ANCHORS:
         return 0, direction
-    sampled = slice(0, n, 1 + n // 8)
-    shift, kept = np.median(found[sampled] - along[sampled]), 0
+    sampled = np.arange(0, n, 1 + n // 8)
+    middle = sampled[np.argsort(found[sampled] - along[sampled])[sampled.size // 2]]
+    shift, drift = found[middle] - along[middle], _DRIFT + length // 10
+    # From a typical anchor outwards, positions must move on. Those of a repeat or of poly-G do not.
+    for outwards in (-1, 1):
+        reached = found[middle]
+        for j in range(middle + outwards, n if outwards > 0 else -1, outwards):
+            if (found[j] - reached) * outwards > 0 and abs(found[j] - along[j] - shift) <= drift:
+                reached = found[j]
+            else:
+                along[j] = -1
+    kept = 0
     for j in range(n):
-        # A repeat, such as poly-G, meets one anchor again and again.
-        repeated = kept > 0 and found[j] == found[kept - 1]
-        if abs(found[j] - along[j] - shift) <= _DRIFT + length // 10 and not repeated:
+        if along[j] >= 0:
             along[kept], found[kept] = along[j], found[j]
             kept += 1
     return kept if kept >= LEAST_ANCHORS else 0, direction

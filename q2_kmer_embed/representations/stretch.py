@@ -67,12 +67,12 @@ def shared_stretch(
     """What nearly all samples cover, less a margin at either end.
 
     Insertions leave reads of one length at different positions, so each end moves in to where
-    nearly every sequence still reaches.
+    nearly every sequence still reaches. The more samples share one, the more it could give away.
     """
     starts, stops = located.spans
     spans = []
     for start, stop in spans_of(covered.mean(axis=0) >= 1 - ODD_SAMPLES):
-        weights, reach = prevalence * ((starts < stop) & (stops > start)), (stop - start) // 6
+        weights, reach = prevalence**2.0 * ((starts < stop) & (stops > start)), (stop - start) // 6
         late = _ragged_depth(starts - start, weights, reach)
         early = _ragged_depth(stop - stops, weights, reach)
         spans.append((start + late + margin, stop - early - margin))

@@ -6,7 +6,29 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from ..sequences.batch import SequenceBatch, reverse_complement
 from .counted import Counted, Matrix, Profiles, log_values
+
+# A variant this much rarer than its sequence is a stray fragment, and no sign of another cut.
+_STRAY = 0.1
+
+
+def _cut_unevenly(batch: SequenceBatch, samples_with: np.ndarray) -> np.ndarray:
+    """Which sequences are the start or the end of another, or have one that is.
+
+    An insertion can keep an organism from reaching the shared stretch's end in the samples that
+    were trimmed most. Its two forms would then tell the trimming, so only its k-mers are used.
+    """
+    texts = batch.texts()
+    strands = texts + [reverse_complement(text) for text in texts]
+    uneven, shorter = np.zeros(len(texts), bool), 0
+    for position in sorted(range(len(strands)), key=strands.__getitem__):
+        if position == shorter or not strands[position].startswith(strands[shorter]):
+            shorter = position
+            continue
+        pair = [position % len(texts), shorter % len(texts)]
+        uneven[pair] |= samples_with[pair].min() >= _STRAY * samples_with[pair].max()
+    return uneven
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +47,8 @@ class Sequences(Counted):
         merging = sparse.csr_array((used, columns, np.arange(used.size + 1)))
         samples_with = np.bincount((profiles.counts @ merging).indices, minlength=digests.size)
         recurring = np.flatnonzero(samples_with > 1)
+        first = np.unique(columns, return_index=True)[1][recurring]
+        recurring = recurring[~_cut_unevenly(profiles.batch.take(first), samples_with[recurring])]
         names = digests[recurring].astype("S32")
         chosen = np.lexsort((names, -samples_with[recurring]))[:most]
         return cls(tuple(digests[recurring[chosen]]))
