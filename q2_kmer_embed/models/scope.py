@@ -19,6 +19,8 @@ _FEATURES, _SAMPLES = 2048, 120
 _FARTHEST, _ODD = 1.5, 0.02
 # A table with under this fraction of its counts in training features has other organisms.
 _STRAY = 0.02
+# A table is dense, as one of short k-mers is, if this fraction of its cells have counts.
+_DENSE = 0.8
 
 
 class Seen(NamedTuple):
@@ -77,21 +79,24 @@ class Neighbours:
 class Scope:
     """A sample needs `least_depth` usable counts or reads, and a counted length within `lengths`.
 
-    On the features `columns` it must be near the `neighbours`. A sample that lacks most features
-    of a sparse table is near all of them, so a table must also be of the `community`. Under half of
-    the `usual_depth`, a sample is far for want of reads.
+    On the features `columns` it must be near the `neighbours`, and a table must be of the
+    `community`. A sparse table has no neighbours, since the bloom of any rare organism would put
+    an ordinary sample far away. Under half of the `usual_depth`, a sample is odd for want of reads.
     """
 
     least_depth: float
     usual_depth: float
     lengths: tuple[float, float] | None
     columns: np.ndarray
-    neighbours: Neighbours
+    neighbours: Neighbours | None
     community: Community | None
 
     def __post_init__(self) -> None:
         require(
-            self.columns.shape == self.neighbours.factors.shape == self.neighbours.points.shape[1:],
+            self.neighbours is None
+            or self.columns.shape
+            == self.neighbours.factors.shape
+            == self.neighbours.points.shape[1:],
             "The training samples must have the features that they are compared on.",
         )
 
@@ -109,14 +114,18 @@ class Scope:
             )
             counts = seen.counts[:, columns].toarray()
             community = Community.fit(counts, seen.depths, y, Settings.least_familiarity)
-        neighbours = Neighbours.fit(seen.points(columns), y)
+        points = seen.points(columns)
+        dense = seen.counts is None or np.mean(points > 0) >= _DENSE
+        neighbours = Neighbours.fit(points, y) if dense else None
         return cls(least_depth, usual_depth, lengths, columns, neighbours, community)
 
     def refusals(self, seen: Seen) -> np.ndarray:
         """Why each sample gets no prediction, or an empty text."""
         from .predicting import FEW_READS, OTHER_COMMUNITY, OTHER_LENGTH
 
-        usable, foreign = seen.depths, self.neighbours.too_far(seen.points(self.columns))
+        usable, foreign = seen.depths, np.zeros(seen.depths.size, bool)
+        if self.neighbours:
+            foreign |= self.neighbours.too_far(seen.points(self.columns))
         if self.community and seen.counts is not None:
             usable, counts = seen.counts.sum(axis=1), seen.counts[:, self.columns].toarray()
             foreign |= self.community.familiarity(counts, seen.depths) < self.community.least
