@@ -12,11 +12,11 @@ import numpy as np
 from ..support.errors import require
 
 # Usual is up to this quantile of a class. Abundances count from about this fraction of the reads.
-_USUAL, _RARE = 0.75, 0.002
+_USUAL, _RARE = 0.6, 0.002
 # A k-mer that this fraction of the reads have is conserved, and says little of the community.
 _CONSERVED, _CONSERVED_WEIGHT = 0.1, 0.02
 # Whatever the settings say, no more than this fraction of the training samples are unfamiliar.
-_ODD = 0.01
+_ODD = 0.015
 # Another laboratory's reads have at least this fraction of the usual number of known k-mers.
 _KNOWN = 0.8
 _SAMPLES, _SAMPLES_A_CLASS = 400, 40
