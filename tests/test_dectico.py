@@ -260,6 +260,14 @@ def test_a_ladder_may_start_at_features_that_some_folds_lack(rng):
 )
 def test_the_smallest_and_dullest_studies_give_probabilities(values, kernel):
     settings = DecticoSettings(kernel=kernel, rung_selection="loocv")
+    if len(np.unique(values, axis=0)) < len(values):
+        assert np.isfinite(
+            DectICO(**vars(settings)).fit(values, [0, 1, 0, 1]).predict_proba(values)
+        ).all()
+        # Copies stay in one fold, which leaves nothing to validate on.
+        with pytest.raises(ValueError, match="identical samples"):
+            fit(matrix(values.astype(np.float32)), [0, 1, 0, 1], settings)
+        return
     classifier = fit(matrix(values.astype(np.float32)), [0, 1, 0, 1], settings)
     assert np.isfinite(probabilities_of(classifier.validation.predictions)).all()
     assert np.isfinite(classifier.model.vip).all()

@@ -21,6 +21,8 @@ _FARTHEST, _ODD = 1.5, 0.02
 _STRAY = 0.02
 # A table is dense, as one of short k-mers is, if this fraction of its cells have counts.
 _DENSE = 0.8
+# Fewer training samples than this do not show how far apart their kind can lie.
+_LEAST_NEIGHBOURS = 10
 
 
 class Seen(NamedTuple):
@@ -116,7 +118,7 @@ class Scope:
             community = Community.fit(counts, seen.depths, y, Settings.least_familiarity)
         points = seen.points(columns)
         dense = seen.counts is None or np.mean(points > 0) >= _DENSE
-        neighbours = Neighbours.fit(points, y) if dense else None
+        neighbours = Neighbours.fit(points, y) if dense and len(y) >= _LEAST_NEIGHBOURS else None
         return cls(least_depth, usual_depth, lengths, columns, neighbours, community)
 
     def refusals(self, seen: Seen) -> np.ndarray:
