@@ -34,13 +34,14 @@ def test_the_tutorial_runs(tmp_path, monkeypatch):
             else:
                 subprocess.run(command, shell=True, check=True)
 
-    for name in ("predictions.qza", "dectico/predictions.qza"):
-        held_out = rachis.Artifact.load(name).view(pd.DataFrame)
-        assert len(held_out) == 16
+    for name in ("", "meta/", "lasso/", "dectico/"):
+        held_out = rachis.Artifact.load(f"{name}predictions.qza").view(pd.DataFrame)
+        assert len(held_out) == (12 if name == "meta/" else 16)
         assert (held_out["prediction"] == held_out["truth"]).mean() >= 0.75, name
-    # On 16 samples a lasso's accuracy swings with the folds, so only its output is checked.
-    for name in ("lasso/predictions.qza", "lasso-predictions.qza"):
-        assert len(rachis.Artifact.load(name).view(pd.DataFrame)) == 16
+    sites = rachis.Metadata.load("data/metadata.tsv").to_dataframe()["body-site"]
+    for name in ("new-predictions.qza", "cohort/predictions.qza", "lasso-predictions.qza"):
+        predicted = rachis.Artifact.load(name).view(pd.DataFrame)["prediction"]
+        assert (predicted == sites[predicted.index]).mean() >= 0.75, name
 
 
 def test_the_reference_is_current():

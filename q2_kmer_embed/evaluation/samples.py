@@ -109,7 +109,7 @@ def _methods(model: SampleModel, table: TableSamples) -> tuple[str, ...]:
         "" if model.training.target.study is None else ", with each study centred on its own mean"
     )
     calibration = (
-        "calibrated by Platt scaling" if model.classes else "mapped to numbers by a running median"
+        "calibrated by Platt scaling" if model.classes else "mapped to numbers by a rising curve"
     )
     subsampling = []
     if table.max_reads and table.depths.max() > table.max_reads:
@@ -117,7 +117,7 @@ def _methods(model: SampleModel, table: TableSamples) -> tuple[str, ...]:
     return (
         sequences,
         *subsampling,
-        f"Counts of {features} were replaced by the expectation of log(1 + log(1 + count)) at a "
+        f"Counts of {features} were replaced by the expectation of their logarithms at a "
         f"common depth of {protocol.depth:,.0f} reads.",
         f"The model was a ridge regression on these{studies}, {calibration} on inner folds.",
     )

@@ -18,11 +18,12 @@ plugin = Plugin(
     version=__version__,
     website="https://library.qiime2.org",
     package="q2_kmer_embed",
-    short_description="Embed, profile and classify samples by their k-mers.",
+    short_description="Classify samples across protocols; start with classify-samples.",
     description=(
-        "Turns sequences into numeric features without alignment or a taxonomy database (k-mer "
-        "embeddings, pseudo-OTUs, k-mer counts and ICO), classifies samples from them, and traces "
-        "predictions back to sequences, taxa and k-mers."
+        "Predicts a class or a number from samples' sequences, with models that hold across "
+        "depths, trimming, 16S regions and laboratories. Start with classify-samples or "
+        "regress-samples, then explain and predict-samples. It also builds k-mer embeddings, "
+        "pseudo-OTUs and tables of whole genes."
     ),
     citations=[citations["woloszynek2019"], citations["ding2015"]],
 )
