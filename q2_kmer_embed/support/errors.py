@@ -6,8 +6,7 @@ from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 
-# numpy gives no error number for a write that fell short.
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, None)
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def examples(items: Iterable[object], most: int = 5) -> str:
@@ -28,7 +27,8 @@ def writing_to(folder: Path | str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        if error.errno not in _NO_ROOM:
+        # numpy gives no error number for a write that fell short.
+        if error.errno not in _NO_ROOM and not str(error).endswith(" written"):
             raise
         raise RuntimeError(
             f"The folder {folder} is full or over its quota ({error}). Free some space there. If "

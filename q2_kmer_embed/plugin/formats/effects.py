@@ -7,7 +7,7 @@ from rachis import Metadata
 from ...explanation.records import FeatureEffects
 from ..record_format import RecordDirFmt, register_record, transformer
 from ..types import KmerEffects
-from .predictions import _as_metadata
+from .predictions import as_metadata
 
 
 class KmerEffectsDirFmt(RecordDirFmt):
@@ -17,4 +17,4 @@ class KmerEffectsDirFmt(RecordDirFmt):
 register_record(KmerEffectsDirFmt, FeatureData[KmerEffects])
 transformer(pd.DataFrame, KmerEffectsDirFmt, lambda x: KmerEffectsDirFmt.of(FeatureEffects(x)))
 transformer(KmerEffectsDirFmt, pd.DataFrame, lambda stored: stored.load().table)
-transformer(KmerEffectsDirFmt, Metadata, _as_metadata)
+transformer(KmerEffectsDirFmt, Metadata, as_metadata)

@@ -15,7 +15,7 @@ class KmerPredictionsDirFmt(RecordDirFmt):
     record = Predictions
 
 
-def _as_metadata(stored: KmerPredictionsDirFmt) -> rachis.Metadata:
+def as_metadata(stored: KmerPredictionsDirFmt) -> rachis.Metadata:
     """Metadata is queried through SQLite, to which `p_Gut` and `p_gut` are one column."""
     table = stored.load().table
     taken = set(table.columns.str.lower())
@@ -30,4 +30,4 @@ def _as_metadata(stored: KmerPredictionsDirFmt) -> rachis.Metadata:
 register_record(KmerPredictionsDirFmt, SampleData[KmerPredictions])
 transformer(pd.DataFrame, KmerPredictionsDirFmt, lambda x: KmerPredictionsDirFmt.of(Predictions(x)))
 transformer(KmerPredictionsDirFmt, pd.DataFrame, lambda x: x.load().table)
-transformer(KmerPredictionsDirFmt, rachis.Metadata, _as_metadata)
+transformer(KmerPredictionsDirFmt, rachis.Metadata, as_metadata)
