@@ -26,7 +26,7 @@ from q2_kmer_embed.skipgram.packaged import packaged_model
 from . import tasks
 from .changes import cut, merged, thinned
 from .common import THREADS, run_parts
-from .protocol import Change, _confounded, _thinning, _trimming
+from .protocol import Change, confounded, thinning, trimmings
 from .tasks import Cohort, Task, scores
 
 STUDIES = {"cfs-giloteaux": tasks.CFS, "crohns-vandeputte": tasks.VANDEPUTTE}
@@ -87,19 +87,19 @@ def _means(run: Callable[[Cohort, int], Iterator[dict]], seeds: int) -> Iterator
 
 def _random_labels(changes: list[Change], seeds: int) -> Iterator[dict]:
     def run(cohort: Cohort, seed: int) -> Iterator[dict]:
-        return _held_out(_confounded(cohort, changes[seed % len(changes)], seed), seed)
+        return _held_out(confounded(cohort, changes[seed % len(changes)], seed), seed)
 
     return _means(run, seeds)
 
 
 def depth(seeds: int) -> Iterator[dict]:
     """Random labels, of which one has a quarter of the reads."""
-    return _random_labels([_thinning(4)], seeds)
+    return _random_labels([thinning(4)], seeds)
 
 
 def trimming(seeds: int) -> Iterator[dict]:
     """Random labels, of which one lacks some bases; the seeds take turns through six cuts."""
-    one, five, ten = (list(_trimming(bases).values()) for bases in (1, 5, 10))
+    one, five, ten = (list(trimmings(bases).values()) for bases in (1, 5, 10))
     return _random_labels([one[1], five[0], ten[1], one[0], five[1], ten[0]], seeds)
 
 
@@ -107,7 +107,7 @@ def real(seeds: int) -> Iterator[dict]:
     """The real labels: as they are, with log-ratios for tables, and with half the samples cut."""
 
     def run(cohort: Cohort, seed: int) -> Iterator[dict]:
-        mixed = _confounded(cohort, _trimming(10)["10 off the end"], seed).samples
+        mixed = confounded(cohort, trimming(10)["10 off the end"], seed).samples
         runs = (
             _held_out(cohort, seed),
             _held_out(cohort, seed, "clr"),

@@ -45,18 +45,18 @@ FOLDS, SHALLOW = 3, 1000
 type Change = Callable[[TableSamples, int], TableSamples]
 
 
-def _thinning(factor: float) -> Change:
+def thinning(factor: float) -> Change:
     return lambda samples, seed: thinned(samples, samples.depths / factor, seed)
 
 
-def _trimming(bases: int) -> dict[str, Change]:
+def trimmings(bases: int) -> dict[str, Change]:
     return {
         f"{bases} off the start": lambda samples, seed: cut(samples, bases, None),
         f"{bases} off the end": lambda samples, seed: cut(samples, 0, -bases),
     }
 
 
-def _confounded(cohort: Cohort, change: Change, seed: int) -> Cohort:
+def confounded(cohort: Cohort, change: Change, seed: int) -> Cohort:
     """A random half of the samples is changed, and the label says which."""
     samples = cohort.samples
     changed = np.random.default_rng(seed).permutation(len(samples)) % 2 == 1
@@ -69,11 +69,11 @@ def _confounded(cohort: Cohort, change: Change, seed: int) -> Cohort:
 def confounds(seeds: int) -> Iterator[dict]:
     """The AUC of random labels that differ only in the protocol."""
     cohorts = {name: task.load().at_most(CONFOUNDED) for name, task in DENOISED.items()}
-    changes = {"nothing": _thinning(1), "a quarter of the reads": _thinning(4)}
-    for name, change in (changes | _trimming(1) | _trimming(5) | _trimming(10)).items():
+    changes = {"nothing": thinning(1), "a quarter of the reads": thinning(4)}
+    for name, change in (changes | trimmings(1) | trimmings(5) | trimmings(10)).items():
         areas, missing = {}, 0
         for study, cohort in cohorts.items():
-            runs = [held_out(validated(_confounded(cohort, change, x), x)) for x in range(seeds)]
+            runs = [held_out(validated(confounded(cohort, change, x), x)) for x in range(seeds)]
             areas[study] = np.mean([scores(table)[0] for table in runs])
             missing += sum(map(unassigned, runs))
         mean = np.mean([*areas.values()])
@@ -105,7 +105,7 @@ def _changed_predictions(cohort: Cohort, changes: dict[str, Change], seed: int) 
 
 def new_samples(seeds: int) -> Iterator[dict]:
     """How far a change moves a probability on average, then balanced accuracy at 1,000 reads."""
-    changes = {"A third of the reads": _thinning(3)} | _trimming(1) | _trimming(5)
+    changes = {"A third of the reads": thinning(3)} | trimmings(1) | trimmings(5)
     means = []
     for name, task in DENOISED.items():
         cohort, runs = task.load(), []

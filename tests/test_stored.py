@@ -4,7 +4,8 @@ Each folder of tests/stored/VERSION is the data directory of one artifact. Never
 """
 
 import shutil
-from functools import cache
+from dataclasses import fields
+from functools import cache, partial
 from pathlib import Path
 
 import pandas as pd
@@ -14,6 +15,7 @@ from rachis.plugin import ValidationError
 from rachis.plugins import kmer_embed
 
 from helpers import frame
+from q2_kmer_embed import Settings
 from q2_kmer_embed.plugin.registry import plugin
 
 STORED = Path(__file__).parent / "stored"
@@ -28,23 +30,42 @@ TYPES = {
     "lasso": "KmerFeatureClassifier",
     "kmer-lasso": "KmerFeatureClassifier",
     "dectico": "KmerFeatureClassifier",
-    "blend": "KmerSequenceClassifier",
     "lasso-predictions": "SampleData[KmerPredictions]",
     "kmer-lasso-predictions": "SampleData[KmerPredictions]",
     "dectico-predictions": "SampleData[KmerPredictions]",
-    "blend-predictions": "SampleData[KmerPredictions]",
-    "transfer-predictions": "SampleData[KmerPredictions]",
     "shard-counts": "KmerShardCounts",
     "shard-profile": "KmerShardProfile",
 }
+ONLY_IN = {
+    "1": {
+        "blend": "KmerSequenceClassifier",
+        "blend-predictions": "SampleData[KmerPredictions]",
+        "transfer-predictions": "SampleData[KmerPredictions]",
+    },
+    "2": {
+        "ridge": "KmerSequenceClassifier",
+        "ridge-predictions": "SampleData[KmerPredictions]",
+        "refitted-predictions": "SampleData[KmerPredictions]",
+        "regressor": "KmerSequenceRegressor",
+        "regressor-predictions": "SampleData[KmerPredictions]",
+        "atlas": "KmerAtlas",
+        "effects": "FeatureData[KmerEffects]",
+    },
+}
+ALL = TYPES | ONLY_IN["1"] | ONLY_IN["2"]
+EVERY_ARTIFACT = [(version, name) for version, own in ONLY_IN.items() for name in TYPES | own]
 INPUTS = {"sequences": "FeatureData[Sequence]", "table": "FeatureTable[Frequency]"}
 methods = kmer_embed.methods
 
 
-@pytest.fixture(scope="module", params=sorted(path.name for path in STORED.iterdir()))
+@cache
+def opened(version, name):
+    return rachis.Artifact.import_data((ALL | INPUTS)[name], STORED / version / name)
+
+
+@pytest.fixture(params=sorted(path.name for path in STORED.iterdir()))
 def stored(request):
-    folder = STORED / request.param
-    return cache(lambda name: rachis.Artifact.import_data((TYPES | INPUTS)[name], folder / name))
+    return partial(opened, request.param)
 
 
 def assert_same(found, expected):
@@ -55,13 +76,13 @@ def test_every_type_has_a_stored_artifact():
     registered = {
         str(x) for record in plugin.artifact_classes.values() for x in record.semantic_type
     }
-    assert registered == set(TYPES.values())
+    assert registered == set((TYPES | ONLY_IN["2"]).values())
 
 
-@pytest.mark.parametrize("name", TYPES)
-def test_it_opens(stored, name):
-    stored(name).validate("max")
-    assert str(stored(name).type) == TYPES[name]
+@pytest.mark.parametrize(("version", "name"), EVERY_ARTIFACT)
+def test_it_opens(version, name):
+    opened(version, name).validate("max")
+    assert str(opened(version, name).type) == ALL[name]
 
 
 def test_features_land_where_they_did(stored):
@@ -83,16 +104,45 @@ def test_feature_classifiers_predict_the_same(stored, name):
     assert_same(methods.predict(stored(name), features).predictions, stored(f"{name}-predictions"))
 
 
-@pytest.mark.parametrize("name", ["blend", "transfer"])
-def test_the_sequence_classifier_predicts_the_same(stored, name):
-    inputs = map(stored, ("blend", "sequences", "table"))
-    found = methods.predict_samples(*inputs, new_study=name == "transfer").predictions
-    assert_same(found, stored(f"{name}-predictions"))
+@pytest.mark.parametrize(
+    ("version", "name", "new_study", "expected"),
+    [
+        ("1", "blend", False, "blend"),
+        ("2", "ridge", False, "ridge"),
+        ("2", "ridge", True, "refitted"),
+        ("2", "regressor", False, "regressor"),
+    ],
+)
+def test_models_of_sequences_predict_the_same(version, name, new_study, expected):
+    inputs = (opened(version, x) for x in (name, "sequences", "table"))
+    found = methods.predict_samples(*inputs, new_study=new_study).predictions
+    assert_same(found, opened(version, f"{expected}-predictions"))
 
 
-@pytest.mark.parametrize("name", ["lasso", "dectico", "blend"])
-def test_classifiers_still_report(stored, name):
-    page = kmer_embed.visualizers.report(stored(name)).visualization.get_index_paths(False)["html"]
+def test_a_blend_cannot_be_refitted_so_it_makes_the_same_calls_or_none():
+    blend, sequences, table = (opened("1", x) for x in ("blend", "sequences", "table"))
+    found = frame(methods.predict_samples(blend, sequences, table, new_study=True).predictions)
+    assert found["prediction"].equals(frame(opened("1", "transfer-predictions"))["prediction"])
+    shorter = sequences.view(pd.Series).map(lambda dna: dna[:70])
+    shorter = rachis.Artifact.import_data(INPUTS["sequences"], shorter)
+    found = frame(methods.predict_samples(blend, shorter, table).predictions)
+    assert set(found["prediction"]) == {"Unassigned"}
+
+
+def test_a_stored_model_does_not_depend_on_the_constants_of_the_code(monkeypatch):
+    monkeypatch.setattr(Settings.__init__, "__defaults__", (7,) * len(fields(Settings)))
+    inputs = (opened("2", x) for x in ("ridge", "sequences", "table"))
+    found = methods.predict_samples(*inputs, new_study=True).predictions
+    assert_same(found, opened("2", "refitted-predictions"))
+
+
+@pytest.mark.parametrize(
+    ("version", "name"),
+    [x for x in EVERY_ARTIFACT if ALL[x[1]].endswith("Classifier") and x[1] != "kmer-lasso"],
+)
+def test_classifiers_still_report(version, name):
+    report = kmer_embed.visualizers.report(opened(version, name)).visualization
+    page = report.get_index_paths(False)["html"]
     assert "Balanced accuracy" in Path(page).read_text(encoding="utf-8")
 
 

@@ -41,8 +41,6 @@ from .validation import transfer_matrix, validate
 
 # A table with less of its counts in training features than this was made in another way.
 _LEAST_SHARED = 0.05
-# A library that is just deep enough does not fail for a few counts of unknown features.
-_USABLE = 0.8
 # This quantile of the training depths is the lowest that the model has learned from.
 _SHALLOWEST = 0.02
 # Over this many thinnings, a prediction has a quarter of the noise of one.
@@ -94,7 +92,9 @@ def model_values(fitted: Fitted | FeatureClassifier, features: FeatureMatrix) ->
 def _least_depth(training: FeatureMatrix) -> float:
     """What a new sample needs, in the units of `depths`; 0 where the reads are not known."""
     reads, origin = training.reads, training.origin
-    least = _USABLE * min(Settings().least_reads(float(np.median(reads))), reads.min())
+    least = Settings.usable_fraction * min(
+        Settings().least_reads(float(np.median(reads))), reads.min()
+    )
     if isinstance(origin, IcoSettings) or (isinstance(origin, Space) and origin.pooling == "log"):
         # These change with depth, and cannot be corrected once the counts are gone.
         least = max(least, np.quantile(reads, _SHALLOWEST, method="lower") / 2)

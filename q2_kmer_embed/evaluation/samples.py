@@ -40,6 +40,15 @@ class SampleLearner:
     atlas: Atlas | None = None
     random_state: int = 0
 
+    def require_room(self, n_samples: int, n_fits: int) -> None:
+        """Refuse fits, so many at once, that memory cannot hold."""
+        kmer_bytes = 4 * self.settings.most_kmers * n_samples
+        require_memory(
+            n_fits * (_COPIES * kmer_bytes + _BYTES_A_COUNT * self.table.counts.nnz),
+            f"Learning from {n_samples:,} samples",
+            "Lower n_jobs, or train on fewer samples.",
+        )
+
     def fit(self, rows: np.ndarray, target: Target, n_jobs: int) -> SampleModel:
         table = self.table.take(rows)
         return fit_samples(
@@ -141,15 +150,9 @@ def validate_samples(
     """
     settings = Settings()
     table, design = labelled_table(samples, columns, min_reads, settings, n_jobs, max_reads)
-    kmer_bytes = 4 * settings.most_kmers * len(design.ids)
-    one_fit = _COPIES * kmer_bytes + _BYTES_A_COUNT * table.counts.nnz
-    require_memory(
-        one_fit * min(thread_count(n_jobs), cv + 1),
-        f"Learning from {len(design.ids):,} samples",
-        "Lower n_jobs, or train on fewer samples.",
-    )
     max_reads = max_reads or samples.max_reads
     learner = SampleLearner(table, settings, min_reads, max_reads, atlas, random_state)
+    learner.require_room(len(design.ids), min(thread_count(n_jobs), cv + 1))
     result = validate(learner, design, cv, random_state, n_jobs)
 
     measured = {"reads": table.depths, "read_length": read_lengths(table)}

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import sparse
 
 from ..evaluation.records import SequenceModel
-from ..models.fitting import _USABLE, as_table, fit_samples
+from ..models.fitting import as_table, fit_samples
 from ..models.predicting import Predictor
 from ..models.sample_model import Part
 from ..representations.counted import Profiles
@@ -78,13 +78,11 @@ class SampleExplainer(Explainer[Predictor]):
     def refit(self, kept: np.ndarray) -> Predictor:
         model, rows = self._stored, self._order[kept]
         training, settings = model.training, model.settings
-        least = model.least_reads / _USABLE
-        by_default = np.isclose(least, settings.least_reads(float(np.median(training.reads))))
         refitted = fit_samples(
             training.table().take(rows),
             training.target.take(rows),
             settings,
-            None if by_default else round(least),
+            model.min_reads,
             model.max_reads,
             model.atlas,
             model.random_state,

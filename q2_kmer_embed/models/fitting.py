@@ -11,6 +11,7 @@ from ..representations.counted import Matrix, Profiles
 from ..representations.depth import require_counts
 from ..representations.kmers import Kmers
 from ..representations.protocol import Protocol
+from ..representations.shallow import lower_depths, samples_to_thin
 from ..representations.whole_sequences import Sequences
 from ..sequences.dereplicate import dereplicate
 from ..sequences.samples import Samples, TableSamples
@@ -22,11 +23,6 @@ from .sample_model import LinearModel, Part, SampleModel, TrainingSet
 from .settings import Settings
 from .target import Target
 from .weights import scoring_weights
-
-# The effect of a lower depth is measured on this many samples, at depths this factor apart.
-_THINNED_SAMPLES, _DEPTH_STEP = 100, 2.5
-# A library that is just deep enough does not fail for a few stray reads.
-_USABLE = 0.8
 
 
 def as_table(samples: Samples, most_reads: int | None, n_jobs: int = 1) -> TableSamples:
@@ -61,11 +57,8 @@ def _depth_shifts(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Depths from `least` to the common one, and how far the mean scores move at each."""
     assert profiles.depth
-    steps = int(np.ceil(np.log(max(1, profiles.depth / max(1, least))) / np.log(_DEPTH_STEP)))
-    depths = profiles.depth / _DEPTH_STEP ** np.arange(steps, -1, -1)
-    deep = np.flatnonzero(profiles.reads >= profiles.depth)
-    by_target = deep[np.argsort(target.y[deep], kind="stable")]
-    rows = by_target[:: -(-deep.size // _THINNED_SAMPLES)]
+    depths = lower_depths(profiles.depth, least)
+    rows = samples_to_thin(profiles.reads, profiles.depth, target.y)
     weights = target.weights[rows] / target.weights[rows].sum()
     means = np.zeros((depths.size, parts[0].coefficients.shape[1]))
     for part, own in zip(parts, totals, strict=True):
@@ -148,6 +141,8 @@ def fit_samples(
     )
     protocol, located = Protocol.fit(table.take(deep), settings.margin, atlas)
     profiles = protocol.profiles(table, atlas, located)
-    least_reads *= _USABLE
+    least_reads *= settings.usable_fraction
     linear = fit_linear(protocol, profiles, target, settings, least_reads, random_state)
-    return SampleModel(settings, linear, training, least_reads, max_reads, atlas, random_state)
+    return SampleModel(
+        settings, linear, training, least_reads, max_reads, atlas, random_state, min_reads
+    )

@@ -18,8 +18,9 @@ from .settings import Settings
 from .target import Target
 from .weights import numbered, offset_matrix
 
-# Up to this many samples, inverting `K` is quicker than conjugate gradients.
-DIRECT_SAMPLES = 2500
+# Up to this many samples, inverting `K` is quicker than conjugate gradients. Their cost grows with
+# the classes, so with more classes it stays quicker for longer, as far as memory allows.
+DIRECT_SAMPLES, _MOST_DIRECT_SAMPLES = 2500, 10_000
 # Beyond them, folds are held out only until they have this many samples to calibrate on.
 _CALIBRATION_SAMPLES = 1000
 _TOLERANCE, _MOST_ITERATIONS = 1e-3, 500
@@ -189,7 +190,8 @@ def fit_ridge(
     level = system.mean @ truth if not target.classes else target.weights @ truth
     # A class means the same in every study, where a number may have an offset of its own.
     wanted = (truth - level) * system.roots if target.classes else system.centred(truth)
-    solve = _by_inverse if len(target) <= DIRECT_SAMPLES else _by_gradients
+    direct = min(DIRECT_SAMPLES * np.sqrt(max(1, truth.shape[1] / 2)), _MOST_DIRECT_SAMPLES)
+    solve = _by_inverse if len(target) <= direct else _by_gradients
     splits = target.inner_folds(_INNER_FOLDS, random_state)
     duals, held_out = solve(system, wanted.astype(np.float32), penalty, splits)
 

@@ -140,8 +140,8 @@ class SampleModel:
     """`linear` predicts samples that cover its stretch, and `training` serves the others.
 
     Without `can_refit`, `training` has only counts of k-mers, and the stored model is the only one.
-    A sample needs `least_reads` usable reads. `atlas` is None for the packaged one, and `max_reads`
-    is the user's limit on a sample's reads, if there was one.
+    A sample needs `least_reads` usable reads. `atlas` is None for the packaged one, and `min_reads`
+    and `max_reads` are the user's limits on a sample's reads, if there were any.
     """
 
     settings: Settings
@@ -151,6 +151,7 @@ class SampleModel:
     max_reads: int | None = None
     atlas: Atlas | None = None
     random_state: int = 0
+    min_reads: int | None = None
     can_refit: bool = True
 
     def __post_init__(self) -> None:

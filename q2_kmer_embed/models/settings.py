@@ -9,6 +9,8 @@ class Settings:
     # the limit is never above this fraction of the median sample.
     failed_reads: float = 500
     failed_fraction: float = 0.25
+    # A library that is just deep enough does not fail for a few stray reads.
+    usable_fraction: float = 0.8
     # The common depth is this quantile of the training depths. The few below it are used whole.
     depth_quantile: float = 0.1
     # Raw reads are subsampled to this many, which bounds time and memory.
@@ -20,7 +22,7 @@ class Settings:
     kmer_size: int = 13
     shotgun_kmer_size: int = 8
     # Neighbouring k-mers say much the same, and more than this many add nothing.
-    most_kmers: int = 4096
+    most_kmers: int = 2048
     # K-mers are there for what many samples share, so each must occur once in ten of them.
     kmer_prevalence: float = 0.1
     # This bounds the model's size for raw reads; a denoised table seldom has more that recur.

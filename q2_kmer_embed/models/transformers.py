@@ -32,6 +32,7 @@ from ..representations.kmers import Kmers
 from ..representations.lookup import ModelLookup
 from ..representations.protocol import Protocol, read_lengths
 from ..representations.pseudo_otus import fit_centroids
+from ..representations.shallow import lower_depths, samples_to_thin
 from ..representations.space import IcoSettings
 from ..representations.stretch import coverage
 from ..sequences.batch import NamedSequences, SequenceBatch
@@ -45,10 +46,6 @@ from ..support.errors import examples, require
 from ..support.memory import require_memory
 from .estimators import SampleEstimator
 
-# The effect of a lower depth is measured on this many samples.
-_THINNED_SAMPLES = 100
-# A library that is just deep enough does not fail for a few stray reads.
-_USABLE = 0.8
 # The totals, their logarithms and the result, in single precision.
 _BYTES_A_VALUE = 12
 
@@ -117,7 +114,7 @@ class _SampleTransformer(TransformerMixin, SampleEstimator, ABC):
     def _fit(self, X: Any) -> tuple[tuple[str, ...], np.ndarray, np.ndarray]:
         table, settings = self._own_table(X), self._settings
         sound = table.only(self._sound_rows(table))
-        self.least_reads_ = _USABLE * max(1, self._least_reads(table))
+        self.least_reads_ = settings.usable_fraction * max(1, self._least_reads(table))
         self.protocol_, _ = Protocol.fit(sound, settings.margin, self.atlas)
         self.read_length_ = (
             int(_longest_reads(sound).min()) if self.protocol_.read_lengths else None
@@ -171,10 +168,8 @@ class _SampleTransformer(TransformerMixin, SampleEstimator, ABC):
 
     def _shortfall(self, ids: np.ndarray, profiles: Profiles, depth: float) -> Any:
         """What the features lose on average, as a function of the logarithm of a lower depth."""
-        halvings = max(1, int(np.ceil(np.log2(depth / self.least_reads_))))
-        depths = depth / 2.0 ** np.arange(halvings, -1, -1)
-        deep = np.flatnonzero(profiles.reads >= depth)
-        deep = deep[np.argsort(ids[deep], kind="stable")][:: -(-deep.size // _THINNED_SAMPLES)]
+        depths = lower_depths(depth, min(self.least_reads_, depth / 2))
+        deep = samples_to_thin(profiles.reads, depth, ids)
         thinned = (self._thinned(profiles.take(deep), ids[deep], x) for x in depths)
         means = np.array([self._measure(x).mean(axis=0) for x in thinned])
         return make_interp_spline(np.log(depths), means[-1] - means, k=1)

@@ -18,6 +18,12 @@ _REFERENCES = {
     "DerSimonian and Laird 1986": (
         "Controlled Clinical Trials 7:177–188. doi:10.1016/0197-2456(86)90046-2"
     ),
+    "Ding et al. 2015": "BMC Bioinformatics 16:323. doi:10.1186/s12859-015-0753-3",
+    "Friedman et al. 2010": "Journal of Statistical Software 33:1–22. doi:10.18637/jss.v033.i01",
+    "McDonald et al. 2012": "The ISME Journal 6:610–618. doi:10.1038/ismej.2011.139",
+    "Woloszynek et al. 2019": (
+        "PLOS Computational Biology 15:e1006721. doi:10.1371/journal.pcbi.1006721"
+    ),
     "Pedregosa et al. 2011": "Journal of Machine Learning Research 12:2825–2830",
 }
 _MOST_CLASSES_NAMED = 8

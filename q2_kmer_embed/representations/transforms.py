@@ -14,13 +14,11 @@ from scipy import sparse
 
 from ..sequences.counts import entries
 from ..support.errors import require
+from .shallow import lower_depths, samples_to_thin
 
 COMMON_DEPTH = "common-depth"
 PAPER_TRANSFORMS = ("clr", "relative", "min-max")
 TRANSFORMS = (COMMON_DEPTH, *PAPER_TRANSFORMS)
-
-# The effect of a lower depth is measured on this many samples, at depths this factor apart.
-_THINNED_SAMPLES, _DEPTH_STEP = 100, 2.0
 
 
 def row_totals(counts: sparse.csr_array) -> np.ndarray:
@@ -106,10 +104,7 @@ class CommonDepth:
     ) -> "CommonDepth":
         """For samples of `least` counts or more; some of these samples must reach `depth`."""
         totals = row_totals(counts)
-        steps = np.ceil(np.log(max(1, depth / max(1, least))) / np.log(_DEPTH_STEP))
-        depths = depth / _DEPTH_STEP ** np.arange(steps, -1, -1)
-        deep = np.flatnonzero(totals >= depth)
-        rows = deep[:: -(-deep.size // _THINNED_SAMPLES)]
+        depths, rows = lower_depths(depth, least), samples_to_thin(totals, depth)
         means = np.array([logs_at_depth(counts[rows], totals[rows], x).mean(0) for x in depths])
         return cls(depths, (means[-1] - means).astype(np.float32), draws)
 

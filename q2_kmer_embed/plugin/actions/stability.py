@@ -154,6 +154,7 @@ def assess_stability(
         samples = _open_samples(sequences, features, random_state)
         table, design = labelled_table(samples, columns, min_reads, Settings(), n_jobs, max_reads)
         classifier = SampleLearner(table, Settings(), min_reads, max_reads, atlas, random_state)
+        classifier.require_room(len(design.ids), min(thread_count(n_jobs), cv + 1))
         learners = {"Sample classifier": classifier}
     elif features is None:
         raise ValueError(f"The learner '{learner}' needs `features`.")
