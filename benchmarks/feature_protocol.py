@@ -107,7 +107,7 @@ def real(seeds: int) -> Iterator[dict]:
     """The real labels: as they are, with log-ratios for tables, and with half the samples cut."""
 
     def run(cohort: Cohort, seed: int) -> Iterator[dict]:
-        mixed = confounded(cohort, trimming(10)["10 off the end"], seed).samples
+        mixed = confounded(cohort, trimmings(10)["10 off the end"], seed).samples
         runs = (
             _held_out(cohort, seed),
             _held_out(cohort, seed, "clr"),

@@ -16,7 +16,10 @@ def check_annotations(
     features: FeatureMatrix, sequences: NamedSequences | None, taxonomy: pd.Series | None
 ) -> None:
     """Refuse, before the fit, sequences or a taxonomy that are not this table's."""
-    given = {"sequences": sequences and sequences.ids, "taxonomy": getattr(taxonomy, "index", None)}
+    given = {
+        "sequences": None if sequences is None else sequences.ids,
+        "taxonomy": None if taxonomy is None else taxonomy.index,
+    }
     for name, ids in given.items():
         if ids is not None:
             require(

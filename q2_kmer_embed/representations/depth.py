@@ -100,6 +100,6 @@ def require_counts(ids: Sequence[str], counts: sparse.csr_array) -> None:
             2 * suspect.size <= np.count_nonzero(totals),
             f"This table holds {kind}, not counts: {suspect.size:,} of its samples (such as "
             f"{examples(ids[row] for row in suspect.tolist())}) add up to {high} or just under. "
-            "Without their depths, samples cannot be compared. Pass the counts as they were before the "
-            "division.",
+            "Without their depths, samples cannot be compared. Pass the counts as they were "
+            "before the division.",
         )

@@ -125,7 +125,7 @@ class Trimmed:
             return given.counts @ _sizes(given.sequences.batch, cut.sequences.batch)
         assert isinstance(given, ReadSamples)
         sizes = [sum(self._file_sizes[path] for path in files) for files in given.files]
-        return np.reshape(sizes, (-1, 4))
+        return np.array(sizes).reshape(-1, 4)
 
     def account(self, stats: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
         """Once all is read: the stats, which tell of any cut, and `FeatureMatrix.protocol`."""

@@ -38,20 +38,24 @@ def hashed(codes: np.ndarray) -> np.ndarray:
 def _sketch(
     data: np.ndarray, starts: np.ndarray, ends: np.ndarray, k: int, ceiling: int, out: Sketch
 ) -> None:
-    mask, top, n = 4**k - 1, 2 * (k - 1), np.uint64(0)
+    codes, places, strands, offsets = out
+    two, three, top = np.uint64(2), np.uint64(3), np.uint64(2 * (k - 1))
+    mask, n = np.uint64(4**k - 1), np.uint64(0)
     for i in range(starts.size):
-        code = mirror = run = 0
-        for position in range(np.uint64(starts[i]), np.uint64(ends[i])):
-            base = np.int64(BASE_CODES[data[position]])
-            run = 0 if base == AMBIGUOUS else run + 1
-            code = ((code << 2) | (base & 3)) & mask
-            mirror = (mirror >> 2) | ((3 - (base & 3)) << top)
-            merged = min(code, mirror)
+        bases = data[starts[i] : ends[i]]
+        code, mirror, complete = np.uint64(0), np.uint64(0), k - 1
+        for j in range(bases.size):
+            base = np.uint64(BASE_CODES[bases[j]])
+            if base == AMBIGUOUS:
+                complete = j + k
+            code = ((code << two) | (base & three)) & mask
+            mirror = (mirror >> two) | ((three - (base & three)) << top)
+            merged = np.uint32(min(code, mirror))
             # Writing every k-mer and advancing only for the kept ones spares a branch.
-            out.codes[n], out.strands[n] = merged, 1 if code < mirror else -1
-            out.starts[n] = np.int64(position) - starts[i] - k + 1
-            n += np.uint64((run >= k) & ((merged + 1) * _MULTIPLIER & ALL <= ceiling))
-        out.offsets[i + 1] = n
+            codes[n], places[n], strands[n] = merged, j - k + 1, 2 * (code < mirror) - 1
+            scrambled = np.uint32(np.uint32(merged + 1) * np.uint32(_MULTIPLIER))
+            n += np.uint64((j >= complete) & (scrambled <= ceiling))
+        offsets[i + 1] = n
 
 
 def sketch(batch: SequenceBatch, k: int, ceiling: int = ALL) -> Sketch:
