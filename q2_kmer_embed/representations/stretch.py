@@ -102,12 +102,13 @@ def without_tags(
 ) -> Stretch:
     """The stretch less the ends that differ from sample to sample, as inline barcodes do.
 
-    Such an end shows by how many more samples have the same sequences once it is cut off.
+    Such an end shows by how many more samples have the same sequences once it is cut off. Cutting
+    off sequencing errors would look the same, so a sequence must be in a sample twice to count.
     """
     from ..sequences.digests import digests
 
     chosen = np.argsort(-counts.sum(axis=0), kind="stable")[:_TAG_SEQUENCES]
-    counts, located = counts[:, chosen], gene_map.locate(batch.take(chosen))
+    counts, located = counts[:, chosen] > 1, gene_map.locate(batch.take(chosen))
 
     def sharing(insets: np.ndarray) -> float:
         cut = located.cut(_inset(stretch, insets))
