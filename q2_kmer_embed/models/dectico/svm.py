@@ -2,7 +2,6 @@
 
 import numpy as np
 from sklearn import config_context
-from sklearn.svm import SVC
 
 from ..weights import sample_weights
 from .pairs import class_pairs
@@ -15,6 +14,8 @@ def fit_svm(
 
     `labels` numbers the classes from 0 with none absent, and the classes weigh the same.
     """
+    from sklearn.svm import SVC
+
     with config_context(assume_finite=True):
         svm = SVC(C=cost, kernel="precomputed", random_state=0)
         svm.fit(kernel, labels, sample_weight=len(labels) * sample_weights(labels, study))
