@@ -68,9 +68,13 @@ def test_a_sample_pools_its_genes_from_reads_or_a_table(world, pooling, weigh):
     genes, inputs, vectors = world
     expected = [
         np.average(vectors[:2], axis=0, weights=[weigh(9), weigh(2)]),
-        vectors[2:6].mean(axis=0),
+        np.average(vectors[2:6], axis=0, weights=[weigh(8), *[weigh(1)] * 3]),
     ]
-    for samples in (as_table(reads(genes, 0)), {"sequences": reads_artifact(reads(genes, 250))}):
+    # With 11 placed reads in each sample, the common depth leaves the counts as they are.
+    first, second = reads(genes, 0), reads(genes, 250)
+    for found in (first, second):
+        found["b"] += found["b"][:1] * 7
+    for samples in (as_table(first), {"sequences": reads_artifact(second)}):
         embedding, stats = methods.embed_samples(**samples, **inputs, pooling=pooling)
         np.testing.assert_allclose(frame(embedding), expected, atol=1e-4)
         assert frame(stats)["unplaced"].tolist() == [0, 1]
