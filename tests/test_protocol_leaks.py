@@ -262,7 +262,10 @@ def test_shotgun_reads_are_classified_and_their_length_is_part_of_the_protocol(s
     model = fit(*shotgun(0, 16, size))
     counts, labels = shotgun(1, 10, size)
     assert accuracy(predict(model, counts), labels) >= 0.9
-    assert set(predict(model, shotgun(2, 2, size, length=150)[0])["reason"]) == {OTHER_LENGTH}
+    assert set(predict(model, shotgun(2, 2, size, length=70)[0])["reason"]) == {OTHER_LENGTH}
+    longer = shotgun(2, 2, size, length=150)[0]
+    cut = read_as(longer, [read[:100] for read in longer])
+    pd.testing.assert_frame_equal(predict(model, longer), predict(model, cut), atol=1e-5)
 
 
 def real(shared, name, column="diagnosis"):

@@ -111,7 +111,8 @@ def _methods(model: SampleModel, table: TableSamples) -> tuple[str, ...]:
     elif protocol.stretch:
         sequences = f"Sequences were cut to the {bases_in(protocol.stretch):,} bases that all had."
     else:
-        sequences = "The sequences did not lie on one amplicon, and were used whole."
+        fate = f"cut to {protocol.longest:,} bases" if protocol.longest else "used whole"
+        sequences = f"The sequences did not lie on one amplicon, and were {fate}."
     kmers, *whole = (part.representation for part in linear.parts)
     features = f"{len(kmers):,} k-mers" + "".join(f" and {len(x):,} sequences" for x in whole)
     studies = (

@@ -145,7 +145,8 @@ class Predictor:
             sound = table.counts @ has_kmers(table.sequences.batch)
             foreign |= few & (sound >= max(least, 1)) & (usable < _STRAY * sound)
         low, high = route.linear.protocol.read_lengths or (0, np.inf)
-        other_length = (read_lengths(table) < low) | (read_lengths(table) > high)
+        lengths = read_lengths(table, route.linear.protocol.longest)
+        other_length = (lengths < low) | (lengths > high)
         causes = {
             OTHER_COMMUNITY: foreign & ~shallow,
             FEW_READS: few | shallow,

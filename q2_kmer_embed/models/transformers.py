@@ -35,7 +35,7 @@ from ..representations.pseudo_otus import fit_centroids
 from ..representations.shallow import lower_depths, samples_to_thin
 from ..representations.space import IcoSettings
 from ..representations.stretch import coverage
-from ..sequences.batch import NamedSequences, SequenceBatch
+from ..sequences.batch import NamedSequences
 from ..sequences.codes import check_kmer_size, encode
 from ..sequences.counts import entries
 from ..sequences.samples import TableSamples
@@ -64,19 +64,11 @@ def _abundances(profiles: Profiles) -> np.ndarray:
     return _table_of(profiles.counts, profiles).counts.sum(axis=0)
 
 
-def _longest_reads(table: TableSamples) -> np.ndarray:
-    return (table.counts > 0).multiply(table.sequences.batch.lengths).max(axis=1).toarray()
-
-
-def _trimmed(batch: SequenceBatch, length: int) -> SequenceBatch:
-    return replace(batch, ends=np.minimum(batch.ends, batch.starts + length))
-
-
 class _SampleTransformer(TransformerMixin, SampleEstimator, ABC):
     """A sample that cannot be brought to `protocol_` gets the training mean, with a warning.
 
     That is the row which tells a classifier least. Reads that lie on no one amplicon are cut to
-    `read_length_`. A sample under the common depth lacks rare organisms, so it gets back the
+    one length. A sample under the common depth lacks rare organisms, so it gets back the
     `shortfall_` that training samples showed when they were thinned as far.
     """
 
@@ -116,9 +108,6 @@ class _SampleTransformer(TransformerMixin, SampleEstimator, ABC):
         sound = table.only(self._sound_rows(table))
         self.least_reads_ = settings.usable_fraction * max(1, self._least_reads(table))
         self.protocol_, _ = Protocol.fit(sound, settings.margin, self.atlas)
-        self.read_length_ = (
-            int(_longest_reads(sound).min()) if self.protocol_.read_lengths else None
-        )
         rows, profiles = self._comparable(table)
         require(
             rows.size,
@@ -143,9 +132,8 @@ class _SampleTransformer(TransformerMixin, SampleEstimator, ABC):
             covered = coverage(table.counts, located, protocol.gene_map.length)
             covering = np.hstack([covered[:, start:stop] for start, stop in stretch]).all(axis=1)
         profiles = protocol.profiles(table, self.atlas, located)
-        if protocol.read_lengths and self.read_length_:
+        if protocol.read_lengths:
             covering = read_lengths(table) >= protocol.read_lengths[0]
-            profiles = replace(profiles, batch=_trimmed(profiles.batch, self.read_length_))
         rows = np.flatnonzero(covering & (profiles.reads >= self.least_reads_))
         return rows, profiles.take(rows)
 

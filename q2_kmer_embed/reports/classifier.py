@@ -47,9 +47,9 @@ def _input_section(classifier: FeatureClassifier) -> Section:
 
 def _sample_model_section(record: SequenceModel) -> Section:
     model, protocol = record.model, record.model.linear.protocol
-    sequences = (
-        f"cut to {bases_in(protocol.stretch):,} shared bases" if protocol.stretch else "whole"
-    )
+    sequences = f"cut to {protocol.longest:,} bases" if protocol.longest else "whole"
+    if protocol.stretch:
+        sequences = f"cut to {bases_in(protocol.stretch):,} shared bases"
     facts = {
         "Sequences": "placed on whole genes" if protocol.whole_gene else sequences,
         "Common depth": f"{protocol.depth:,.0f} reads",

@@ -30,6 +30,8 @@ _OFF_THE_MAP = 0.05
 # This many of the most abundant sequences tell whether an atlas is of their marker.
 _PROBED_SEQUENCES = 200
 _LENGTH_SLACK = 0.05
+# Longer sequences are contigs or long reads, whose lengths no trimming has set.
+_LONGEST_READ = 1000
 # A read is usable if this many of its bases, or half of a span, lie in the stretch.
 _USABLE_BASES = 60
 
@@ -63,9 +65,10 @@ def on_atlas(counts: sparse.csr_array, batch: SequenceBatch, atlas: Atlas | None
     return bool(2 * atlas_reads(counts, batch.take(probed), atlas).sum() > counts.sum())
 
 
-def read_lengths(table: "TableSamples") -> np.ndarray:
-    """The mean length of each sample's reads."""
-    return safe_divide(table.counts @ table.sequences.batch.lengths, table.counts.sum(axis=1))
+def read_lengths(table: "TableSamples", longest: int | None = None) -> np.ndarray:
+    """The mean length of each sample's reads, once they are cut to `longest`."""
+    lengths = np.minimum(table.sequences.batch.lengths, longest or np.inf)
+    return safe_divide(table.counts @ lengths, table.counts.sum(axis=1))
 
 
 def usual_lengths(lengths: np.ndarray) -> tuple[float, float]:
@@ -89,9 +92,9 @@ def has_kmers(batch: SequenceBatch) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Protocol:
-    """Without a `stretch` or `whole_gene`, sequences are used whole.
+    """Without a `stretch` or `whole_gene`, reads are cut to the `longest` that all samples have.
 
-    Their length is then part of the protocol, and a sample's mean must lie within `read_lengths`.
+    A sample's mean length must then lie within `read_lengths`, unless the cut brings it there.
     """
 
     gene_map: GeneMap | None = None
@@ -99,6 +102,13 @@ class Protocol:
     whole_gene: bool = False
     depth: float | None = None
     read_lengths: tuple[float, float] | None = None
+    longest: int | None = None
+
+    @classmethod
+    def _unmapped(cls, table: "TableSamples") -> "Protocol":
+        lengths = (table.counts > 0).multiply(table.sequences.batch.lengths).max(axis=1).toarray()
+        longest = int(lengths.min()) if lengths.max() <= _LONGEST_READ else None
+        return cls(read_lengths=usual_lengths(read_lengths(table, longest)), longest=longest)
 
     @classmethod
     def fit(
@@ -109,7 +119,7 @@ class Protocol:
         prevalence = counts.count_nonzero(axis=0)
         gene_map = GeneMap.fit(batch, prevalence)
         if gene_map is None:
-            return cls(read_lengths=usual_lengths(read_lengths(table))), None
+            return cls._unmapped(table), None
         located = gene_map.locate(batch)
         mapped = counts @ located.placed > _OFF_THE_MAP * counts.sum(axis=1)
         others = np.flatnonzero(~mapped)
@@ -122,7 +132,7 @@ class Protocol:
         typical = np.median(covered.sum(axis=1))
         if typical < SHORTEST_SPAN or 2 * covered.all(axis=0).sum() > typical:
             # These are shotgun reads of small genomes, or too short to spare a margin.
-            return cls(read_lengths=usual_lengths(read_lengths(table))), None
+            return cls._unmapped(table), None
         first = np.flatnonzero(mapped)[(covered & covered[0]).sum(axis=1).argsort()[[-1, 0]]]
         require(
             on_atlas(counts, batch, atlas),
@@ -154,6 +164,8 @@ class Protocol:
             )
             batch = replace(batch, ends=np.where(usable, batch.ends, batch.starts))
         else:
+            if self.longest:
+                batch = replace(batch, ends=np.minimum(batch.ends, batch.starts + self.longest))
             usable = has_kmers(batch)
         # The two mates of a pair are two sequences and one read.
         reads = np.minimum(table.depths, table.max_reads or np.inf)
