@@ -19,7 +19,7 @@ from communities import (
     validated,
 )
 from rachis import Metadata
-from rachis.plugins.kmer_embed import methods, pipelines
+from rachis.plugins.kmer_embed import methods, pipelines, visualizers
 
 from helpers import column, frame, page_text, sequences_artifact
 from q2_kmer_embed.atlas.records import Atlas
@@ -149,6 +149,15 @@ def test_known_controls_or_recentring_take_out_a_cohorts_offset(classifier):
     assert no_test.to_dict() == known.notna().to_dict()
     with pytest.raises(ValueError, match="Choose one"):
         predicted(classifier, counts, recentre=True, known=column(known))
+
+
+def test_known_samples_are_not_scored(classifier):
+    counts, labels = cohort(1, n=40, effect=0.9)
+    known = column(labels.iloc[:7])
+    predictions = methods.predict_samples(classifier, **artifacts(counts), known=known).predictions
+    text = page_text(visualizers.evaluate_predictions(predictions, column(labels)).visualization)
+    assert "Samples left out: 7" in text
+    assert "known when predicting" in text
 
 
 def test_a_threshold_gives_its_specificity_on_new_samples(classifier):

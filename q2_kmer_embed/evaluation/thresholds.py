@@ -21,6 +21,7 @@ _LEAST_PROBABILITY = 1e-12
 # Before any sample is known, cohorts are taken to differ about as much as the samples of one class
 # do. That is worth one known sample whose offset is 0.
 _PRIOR_SAMPLES = 1
+_NO_TEST = "one of those, so no test of the model"
 
 
 def negatives_needed(specificity: float) -> int:
@@ -200,4 +201,10 @@ def with_known(
     errors = _expected(held_out(validation)).errors(table[used], truth)
     table = _shifted(table, errors.sum(axis=0) / (len(truth) + _PRIOR_SAMPLES))
     table = _noted(table, f"shifted by the cohort's known samples ({len(truth):,})", given)
-    return _noted(table, "one of those, so no test of the model", used)
+    return _noted(table, _NO_TEST, used)
+
+
+def known_samples(table: pd.DataFrame) -> dict[str, str]:
+    """The samples whose truth went into these predictions, with the reason not to score them."""
+    reasons = table.get("reason", pd.Series()).dropna()
+    return {name: "known when predicting" for name, text in reasons.items() if _NO_TEST in text}

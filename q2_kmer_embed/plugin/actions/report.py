@@ -61,10 +61,12 @@ def evaluate_predictions(
     missing_samples: str = "error",
     keep_spellings: bool = False,
 ) -> None:
+    from ...evaluation.thresholds import known_samples
     from ...reports.accuracy import write_evaluation
 
     classes = classes_of(predictions)
     columns = label_columns(metadata, groups, missing_samples, keep_spellings, numeric=not classes)
-    cells, left_out = columns.cells(predictions.index.tolist(), classes)
+    known = known_samples(predictions)
+    cells, left_out = columns.cells(predictions.index.drop(list(known)).tolist(), classes)
     table = predictions.drop(columns=cells.columns, errors="ignore").join(cells, how="inner")
-    write_evaluation(output_dir, table, metadata.name, left_out)
+    write_evaluation(output_dir, table, metadata.name, left_out | known)
