@@ -14,8 +14,8 @@ from q2_kmer_embed.evaluation.measures import held_out
 from q2_kmer_embed.evaluation.peers import CarefulForest, LogRidge
 
 from . import tasks
-from .common import run_parts
-from .tasks import Task, cached_predictions, cell, scores, unassigned, validated
+from .common import run_parts, timed
+from .tasks import Task, cached_predictions, cell, peer_predictions, scores, unassigned, validated
 
 PEERS = {"Careful forest": CarefulForest, "Log ridge": LogRidge}
 
@@ -82,12 +82,22 @@ def compare(chosen: dict[str, Task], seeds: int) -> Iterator[dict]:
         yield _row("Mean", sum(results) / len(results), "")
 
 
+def speed(seeds: int) -> Iterator[dict]:
+    """The seconds that each model takes for the same folds. Ours also fits its final model."""
+    for name, task in {"cfs-giloteaux": tasks.CFS, "ibs-agp": tasks.IBS}.items():
+        cohort = task.load()
+        ours, validation = timed(partial(validated, cohort), repeats=2)
+        runs = {x: partial(peer_predictions, peer, cohort, validation) for x, peer in PEERS.items()}
+        yield {"Task": name, **{x: timed(run)[0] for x, run in runs.items()}, "Ours": ours}
+
+
 PARTS = {
     "ten": partial(compare, TEN),
     "multi-class": partial(compare, MULTI_CLASS),
     # So many samples leave little to chance, and the forest takes minutes.
     "subsites": lambda seeds: compare(SUBSITES, 1),
     "untuned": partial(compare, UNTUNED),
+    "speed": speed,
 }
 
 if __name__ == "__main__":
