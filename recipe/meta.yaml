@@ -25,6 +25,7 @@ requirements:
     - decorator >=5.2.1
     - dnaio >=1.2.2
     - gensim >=4.4
+    - h5py >=3.15
     - jinja2 >=3.1.6
     - joblib >=1.5.3
     - numba >=0.65

@@ -7,6 +7,7 @@ from os import PathLike
 from pathlib import Path
 
 import biom
+import h5py
 import numpy as np
 import pandas as pd
 from scipy import sparse
@@ -14,6 +15,7 @@ from scipy import sparse
 from ..support.errors import examples, require
 from ..support.joins import require_unique
 from .batch import NamedSequences, SequenceBatch
+from .count_tables import read_hdf5
 from .opening import open_reads
 from .reading import FASTA_SUFFIXES, read_features
 from .samples import ReadSamples, Samples, TableSamples, join_table
@@ -38,8 +40,8 @@ def join_biom(table: biom.Table, sequences: NamedSequences) -> TableSamples:
 def read_table(biom_path: FilePath, fasta_path: FilePath) -> TableSamples:
     """The samples of a BIOM table, in its order, with their features' sequences matched by id."""
     try:
-        table = biom.load_table(str(biom_path))
-    except (TypeError, ValueError) as error:
+        table = (read_hdf5 if h5py.is_hdf5(biom_path) else biom.load_table)(str(biom_path))
+    except (KeyError, TypeError, ValueError) as error:
         raise ValueError(
             f"{biom_path} cannot be read as a BIOM table ({error}). Export an artifact first, with "
             "`qiime tools export`; read any other table with pandas, and pass the frame."

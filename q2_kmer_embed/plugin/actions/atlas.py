@@ -8,6 +8,7 @@ from q2_types.sample_data import SampleData
 
 from ...atlas.packaged import packaged_atlas
 from ...atlas.records import Atlas
+from ...sequences.count_tables import CountTable
 from ...sequences.source import SequenceSource
 from ..atlas_field import ATLAS
 from ..fasta import fasta
@@ -62,7 +63,7 @@ def build_atlas(sequences: SequenceSource, taxonomy: pd.Series = None) -> Atlas:
 )
 def place(
     sequences: SequenceSource,
-    table: biom.Table = None,
+    table: CountTable = None,
     atlas: Atlas = None,
     min_reads: int = 1,
     max_reads: int | None = None,

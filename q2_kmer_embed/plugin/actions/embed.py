@@ -1,6 +1,5 @@
 """Embedding sequences and samples, and denoising the result."""
 
-import biom
 import pandas as pd
 from q2_types.feature_data import FeatureData
 from q2_types.feature_table import FeatureTable, Frequency
@@ -9,6 +8,7 @@ from rachis.plugin import TypeMatch
 from ...atlas.records import Atlas
 from ...representations.records import Embedding
 from ...representations.stats import with_absent
+from ...sequences.count_tables import CountTable
 from ...sequences.source import SequenceSource
 from ...skipgram.model import KmerModel
 from ..atlas_field import ATLAS, WHOLE_GENE
@@ -58,7 +58,7 @@ from ..types import FEATURE_SEQUENCES, KmerEmbedding, KmerStats
 )
 def embed_sequences(
     sequences: SequenceSource,
-    table: biom.Table = None,
+    table: CountTable = None,
     model: KmerModel = None,
     reference: Embedding = None,
     smoothing: float | None = None,
@@ -111,7 +111,7 @@ def embed_sequences(
 )
 def embed_samples(
     sequences: SequenceSource,
-    table: biom.Table = None,
+    table: CountTable = None,
     model: KmerModel = None,
     reference: Embedding = None,
     smoothing: float | None = None,

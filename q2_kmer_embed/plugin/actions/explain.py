@@ -10,6 +10,7 @@ from rachis.plugin import Bool, List, Str
 
 from ...atlas.records import Atlas
 from ...evaluation.records import FeatureClassifier, SequenceModel
+from ...sequences.count_tables import CountTable
 from ...sequences.source import SequenceSource
 from ...skipgram.model import KmerModel
 from ...support.errors import examples, require
@@ -181,7 +182,7 @@ def explain(
     output_dir: str,
     classifier: AnyClassifier,
     sequences: SequenceSource,
-    table: biom.Table = None,
+    table: CountTable = None,
     model: KmerModel = None,
     taxonomy: pd.Series = None,
     metadata: rachis.MetadataColumn = None,
@@ -229,7 +230,7 @@ def explain(
 def rank_features(
     classifier: AnyClassifier,
     sequences: SequenceSource,
-    table: biom.Table = None,
+    table: CountTable = None,
     model: KmerModel = None,
     taxonomy: pd.Series = None,
     atlas: Atlas = None,

@@ -1,6 +1,5 @@
 """Predicting new samples from their features or their sequences."""
 
-import biom
 import pandas as pd
 import rachis
 from q2_types.sample_data import SampleData
@@ -8,6 +7,7 @@ from rachis.plugin import Bool
 
 from ...evaluation.records import FeatureClassifier, SequenceModel
 from ...representations.records import FeatureMatrix
+from ...sequences.count_tables import CountTable
 from ...sequences.source import SequenceSource
 from ..fields import FEATURES, N_JOBS, POSITIVE, RANDOM_STATE, SAMPLES
 from ..labels import COHORT, check_cohort, for_cohort
@@ -105,7 +105,7 @@ def predict(
 def predict_samples(
     classifier: SequenceModel,
     sequences: SequenceSource,
-    table: biom.Table = None,
+    table: CountTable = None,
     new_study: bool = False,
     min_reads: int = 1,
     max_reads: int | None = None,

@@ -1,10 +1,10 @@
 """Features that need no model: k-mer counts and ICO."""
 
-import biom
 import pandas as pd
 from q2_types.feature_table import BIOMV210Format
 
 from ...representations.records import IcoFeatures
+from ...sequences.count_tables import CountTable
 from ...sequences.source import SequenceSource
 from ..fields import (
     DEPTH,
@@ -41,7 +41,7 @@ from ..registry import method
 )
 def count_kmers(
     sequences: SequenceSource,
-    table: biom.Table = None,
+    table: CountTable = None,
     kmer_size: int = 6,
     min_reads: int = 1,
     max_reads: int | None = None,
@@ -77,7 +77,7 @@ def count_kmers(
 )
 def compute_ico(
     sequences: SequenceSource,
-    table: biom.Table = None,
+    table: CountTable = None,
     kmer_size: int = 6,
     scaling: str = "block",
     min_reads: int = 1,

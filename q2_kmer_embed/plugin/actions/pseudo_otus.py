@@ -1,6 +1,5 @@
 """Building pseudo-OTU tables."""
 
-import biom
 import pandas as pd
 from q2_types.feature_data import DNAFASTAFormat, FeatureData, Sequence
 from q2_types.feature_table import BIOMV210Format, FeatureTable, Frequency
@@ -8,6 +7,7 @@ from rachis.plugin import Int, Range
 
 from ...atlas.records import Atlas
 from ...representations.records import Embedding
+from ...sequences.count_tables import CountTable
 from ...sequences.source import SequenceSource
 from ...skipgram.model import KmerModel
 from ...support.errors import require
@@ -72,7 +72,7 @@ from ..types import KmerEmbedding, KmerStats
 )
 def build_pseudo_otus(
     sequences: SequenceSource,
-    table: biom.Table = None,
+    table: CountTable = None,
     model: KmerModel = None,
     reference: Embedding = None,
     n_clusters: int | None = None,

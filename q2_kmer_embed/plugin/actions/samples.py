@@ -1,12 +1,12 @@
 """Classifying samples, or predicting a number, straight from their sequences."""
 
-import biom
 import pandas as pd
 import rachis
 from rachis.plugin import Bool, IContext
 
 from ...atlas.records import Atlas
 from ...evaluation.records import SequenceModel
+from ...sequences.count_tables import CountTable
 from ...sequences.source import SequenceSource
 from ...skipgram.model import KmerModel
 from ..atlas_field import ATLAS
@@ -90,7 +90,7 @@ _METHOD = (
 def fit_auto(
     sequences: SequenceSource,
     metadata: rachis.MetadataColumn,
-    table: biom.Table = None,
+    table: CountTable = None,
     model: KmerModel = None,
     groups: rachis.MetadataColumn = None,
     cv: int = 5,
@@ -180,7 +180,7 @@ def classify_samples(
 def fit_regressor(
     sequences: SequenceSource,
     metadata: rachis.MetadataColumn,
-    table: biom.Table = None,
+    table: CountTable = None,
     groups: rachis.MetadataColumn = None,
     cv: int = 5,
     missing_samples: str = "error",

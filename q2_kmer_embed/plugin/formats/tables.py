@@ -9,15 +9,19 @@ from q2_types.feature_table import BIOMV210DirFmt, BIOMV210Format
 from scipy import sparse
 
 from ...representations.records import FeatureMatrix, count_matrix
+from ...sequences.count_tables import CountTable, read_hdf5
 from ..record_format import transformer
 
 # A table's protocol travels as BIOM metadata.
 _NOTED = ["reads", "read_length", "counted_length"]
 
 
+def _table(stored: Any) -> CountTable:
+    return read_hdf5(str(stored.file.view(BIOMV210Format)), _NOTED)
+
+
 def _matrix(stored: Any) -> FeatureMatrix:
-    # The view as a table would drop the metadata.
-    table = biom.load_table(str(stored.file.view(BIOMV210Format)))
+    table = _table(stored)
     samples, features = (tuple(table.ids(axis).tolist()) for axis in ("sample", "observation"))
     matrix = count_matrix(samples, features, table.matrix_data.T)
     noted = pd.DataFrame(list(map(dict, table.metadata() or ())))
@@ -42,4 +46,5 @@ def biom_file(counts: FeatureMatrix) -> BIOMV210Format:
     return written
 
 
+transformer(BIOMV210DirFmt, CountTable, _table)
 transformer(BIOMV210DirFmt, FeatureMatrix, _matrix)
