@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -22,13 +22,15 @@ from ..sequences.counts import present_columns
 from ..sequences.samples import TableSamples
 from ..skipgram.model import KmerModel
 from ..support.threads import checkpoint
+from .forest import BalancedForest
 from .results import CAREFUL_FOREST, DEFAULT_FOREST, LOG_RIDGE
 
 # The careful peers use the features that this fraction of the training samples have, and with raw
 # reads no more than so many.
 _PREVALENCE, _MOST_FEATURES = 0.05, 20_000
 _PSEUDOCOUNT = 1e-5
-# Forests grow in steps for the sake of Ctrl-C, which gives the same trees.
+_TREES, _LEAF = 500, 3
+# The default forest grows in steps for the sake of Ctrl-C, which gives the same trees.
 _TREES_A_STEP = 50
 
 
@@ -41,12 +43,13 @@ def estimator_table(
     return number_table(ids, np.repeat(estimator.predict(values)[:, None], 3, axis=1))
 
 
-def _grown(forest: Any, values: Any, y: np.ndarray) -> Any:
+def _grown(forest: Any, values: Any, y: np.ndarray, n_jobs: int) -> Any:
     total = forest.n_estimators
     for trees in range(_TREES_A_STEP, total + 1, _TREES_A_STEP):
         checkpoint()
-        forest.set_params(n_estimators=trees, warm_start=True).fit(values, y)
-    return forest
+        forest.set_params(n_estimators=trees, warm_start=True, n_jobs=n_jobs).fit(values, y)
+    # Threads would add up the trees' predictions in any order, which changes the last digits.
+    return forest.set_params(n_jobs=1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,15 +79,9 @@ class CarefulForest(_Peer):
 
     def fit(self, rows: np.ndarray, target: Target, n_jobs: int) -> Any:
         columns = self.prevalent(rows)
-        forest = RandomForestClassifier(
-            500,
-            min_samples_leaf=3,
-            class_weight="balanced_subsample",
-            random_state=self.random_state,
-        )
-        return forest.fit(
-            np.asfortranarray(self.proportions(rows, columns), "f4"), target.y
-        ), columns
+        values = self.proportions(rows, columns)
+        forest = BalancedForest.fit(values, target.y, _TREES, _LEAF, self.random_state, n_jobs)
+        return forest, columns
 
     def predict(self, model: Any, rows: np.ndarray) -> pd.DataFrame:
         forest, columns = model
@@ -126,7 +123,7 @@ class DefaultForest(_Peer):
         if columns.size > _MOST_FEATURES:
             columns = self.prevalent(rows)
         forest = RandomForestRegressor(100, random_state=self.random_state)
-        return _grown(forest, self._values(rows, columns).tocsc(), target.y), columns
+        return _grown(forest, self._values(rows, columns).tocsc(), target.y, n_jobs), columns
 
     def predict(self, model: Any, rows: np.ndarray) -> pd.DataFrame:
         forest, columns = model

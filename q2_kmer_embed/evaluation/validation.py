@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
@@ -63,13 +64,20 @@ def _with_truth(design: Design, table: pd.DataFrame, splits: list[Split]) -> pd.
 def cross_predict(
     learner: Learner, design: Design, splits: list[Split], n_jobs: int
 ) -> pd.DataFrame:
-    """Each sample's prediction by a model of the other folds, in the design's order."""
+    """Each sample's prediction by a model of the other folds, in the design's order.
 
-    def run(split: Split) -> pd.DataFrame:
+    The folds of a last round that would leave threads idle share those between them.
+    """
+
+    def run(split: Split, threads_each: int) -> pd.DataFrame:
         train, test = (design.rows[rows] for rows in split)
-        return learner.predict(learner.fit(train, design.target.take(split[0]), 1), test)
+        return learner.predict(learner.fit(train, design.target.take(split[0]), threads_each), test)
 
-    return pd.concat(thread_map(run, splits, n_jobs)).loc[list(design.ids)]
+    threads, tables = thread_count(n_jobs), list[pd.DataFrame]()
+    in_full_rounds = len(splits) - len(splits) % threads
+    for some in filter(None, (splits[:in_full_rounds], splits[in_full_rounds:])):
+        tables += thread_map(partial(run, threads_each=max(1, threads // len(some))), some, threads)
+    return pd.concat(tables).loc[list(design.ids)]
 
 
 def validate[Model](
