@@ -1,6 +1,7 @@
 """Atlases, placement and the gene table, against plain oracles and through the actions."""
 
 import lzma
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -112,10 +113,22 @@ def test_a_placement_depends_on_nothing_but_the_sequence(reference, rng):
     queries = [mutate(rng, gene[i : i + 300], 0.03) for gene in genes.values() for i in range(12)]
     together = placed(queries + queries[:3], atlas, n_jobs=2)
     for row in (0, 77, 143, 145):
-        alone = placed([queries[row % len(queries)]], atlas)
+        # A copy of the atlas remembers no placement.
+        alone = placed([queries[row % len(queries)]], replace(atlas))
         np.testing.assert_array_equal(alone.weights.toarray(), together.weights[[row]].toarray())
         assert alone.identity[0] == together.identity[row]
     assert placed([], atlas).weights.shape == (0, len(genes))
+
+
+def test_remembered_placements_are_those_of_a_fresh_search(reference, rng, monkeypatch):
+    monkeypatch.setattr("q2_kmer_embed.atlas.placement._MOST_REMEMBERED", 5)
+    genes, _, artifact = reference
+    atlas = artifact.view(Atlas)
+    queries = [random_dna(rng, 200), *(mutate(rng, gene[:200], 0.03) for gene in genes.values())]
+    placed(queries[:8], atlas)
+    again, fresh = (placed(queries[::-1], x) for x in (atlas, replace(atlas)))
+    np.testing.assert_array_equal(again.weights.toarray(), fresh.weights.toarray())
+    np.testing.assert_array_equal(again.identity, fresh.identity)
 
 
 @pytest.mark.parametrize("link", [" ", "N" * 10])

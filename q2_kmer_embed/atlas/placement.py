@@ -1,12 +1,15 @@
 """Placing sequences on the genes of an atlas."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy import sparse
 
 from ..sequences.batch import SequenceBatch
-from ..sequences.distinct import distinct
 from ..support.progress import progress
 from ..support.threads import thread_map
 from .identity import identities
@@ -21,6 +24,18 @@ MIN_BASES = 50
 # A gene that is a base worse than the best in one region may be the better one in the rest. Each
 # such base multiplies its weight by this, and past a few it gets none.
 WEIGHT_PER_BASE, MAX_BASES_BEHIND = 0.25, 2
+# Every fold of a validation places much the same sequences, and most samples have the common reads.
+# So many are kept with each atlas, in about a kilobyte each.
+_MOST_REMEMBERED = 100_000
+
+
+class _Row(NamedTuple):
+    genes: np.ndarray
+    weights: np.ndarray
+    identity: float
+
+
+_remembered = WeakKeyDictionary[Atlas, dict[bytes, _Row]]()
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,13 +77,28 @@ def _place_piece(batch: SequenceBatch, atlas: Atlas) -> tuple[sparse.csr_array, 
     return weights, identity
 
 
+def _place_distinct(batch: SequenceBatch, atlas: Atlas, n_jobs: int) -> Iterator[_Row]:
+    pieces = batch.pieces(1 << 15)
+    parts = thread_map(lambda piece: _place_piece(batch.take(piece), atlas), pieces, n_jobs)
+    for weights, identity in progress(parts, "Placing", len(pieces), "batch"):
+        genes, values = (np.split(x, weights.indptr[1:-1]) for x in (weights.indices, weights.data))
+        yield from map(_Row, genes, values, identity)
+
+
 def place(batch: SequenceBatch, atlas: Atlas, n_jobs: int = 1) -> Placement:
     """Spread each sequence over its closest genes, whatever else is in the batch."""
     atlas.load_index(n_jobs)
-    batch, inverse = distinct(batch)
-    pieces = batch.pieces(1 << 15) or [slice(0)]
-    parts = thread_map(lambda piece: _place_piece(batch.take(piece), atlas), pieces, n_jobs)
-    weights, identity = zip(*progress(parts, "Placing", len(pieces), "batch"), strict=True)
-    return Placement(
-        atlas, sparse.vstack(weights, "csr")[inverse], np.concatenate(identity)[inverse]
+    texts, remembered = batch.texts(), _remembered.setdefault(atlas, {})
+    new = [text for text in dict.fromkeys(texts) if text not in remembered]
+    found = dict(zip(new, _place_distinct(SequenceBatch.of(new), atlas, n_jobs), strict=True))
+    remembered.update(islice(found.items(), max(0, _MOST_REMEMBERED - len(remembered))))
+    rows = [found.get(text) or remembered[text] for text in texts]
+    weights = sparse.csr_array(
+        (
+            np.concatenate([np.empty(0), *(row.weights for row in rows)]),
+            np.concatenate([np.empty(0, np.int64), *(row.genes for row in rows)]),
+            np.cumsum([0, *(row.genes.size for row in rows)]),
+        ),
+        (len(rows), len(atlas.ids)),
     )
+    return Placement(atlas, weights, np.array([row.identity for row in rows]))
