@@ -1,7 +1,8 @@
-"""Every action through the command line and the Artifact API, with peak memory.
+"""Every action through the command line and the Artifact API, with the former's peak memory.
 
-Each run is a process of its own. The command line's seconds include QIIME 2's start-up, which the
-first row gives. The API's are split into loading the inputs, the call, and saving the outputs.
+The API is called in one session, as from a notebook, and its seconds are split into loading the
+inputs, the call, and saving the outputs. The command line's include QIIME 2's start-up, which the
+first row gives. `fit-auto` and `fit-regressor` leave the comparisons to their pipelines.
 `small` and `large` are real studies. `estimators` times the Python interface on both, and
 `extremes` the learners on simulated tables of awkward shapes.
 """
@@ -12,6 +13,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
@@ -20,6 +22,7 @@ import pandas as pd
 import rachis
 from rachis.plugins import kmer_embed
 
+from benchmarks.api_call import moments_of
 from benchmarks.calls import STUDY, Call, import_study
 from benchmarks.common import DATA, THREADS, print_table, read_metadata, run_measured, timed
 from benchmarks.simulation import simulate, simulate_table, write_sample
@@ -50,7 +53,7 @@ STEPS = {
     "compute_ico": STUDY,
     "profile_reads": {"sequences": "reads"},
     "count_shard": {"sequences": "reads"},
-    "profile_shard": {"sequences": "reads"},
+    "profile_shard": {"sequences": "reads", "counts": ["count_shard.counts"]},
     "merge_shards": {"profiles": ["profile_shard.profile"]},
     "build_atlas": {"sequences": "sequences", "taxonomy": "taxonomy"},
     "place": STUDY,
@@ -76,6 +79,7 @@ STEPS = {
     "explain": {"classifier": "fit_auto.classifier", **STUDY, "taxonomy": "taxonomy"},
     "rank_features": {"classifier": "fit_auto.classifier", **STUDY},
 }
+WITHOUT_COMPARISONS = ("fit_auto", "fit_regressor")
 # An action, and the samples, features and classes of its table.
 EXTREMES = [
     ("fit_auto", 1000, 300_000, 2),
@@ -132,6 +136,13 @@ def columns_of(step: str, size: str) -> dict[str, str | None]:
     }
 
 
+def parameters_of(step: str) -> dict:
+    parameters = {"n_jobs": THREADS} if "n_jobs" in action_of(step).signature.parameters else {}
+    if step in WITHOUT_COMPARISONS:
+        parameters["compare"] = False
+    return parameters
+
+
 def files_of(inputs: str | list[str]) -> list[str]:
     return [f"{name}.qza" for name in ([inputs] if isinstance(inputs, str) else inputs)]
 
@@ -150,6 +161,7 @@ def command_line(step: str, size: str) -> list[str]:
     for name, spec in signature.outputs.items():
         suffix = "qzv" if str(spec.qiime_type) == "Visualization" else "qza"
         words += [f"--o-{name.replace('_', '-')}", f"{step}.{name}.{suffix}"]
+    words += ["--p-no-compare"] * (step in WITHOUT_COMPARISONS)
     return words + ["--p-n-jobs", str(THREADS)] * ("n_jobs" in signature.parameters)
 
 
@@ -167,7 +179,7 @@ def actions(size: str, steps: list[str], cli: bool, first_use: bool) -> Iterator
     """The first run after an install or a change waits for the compiler, so run `small` twice."""
     if not Path("reads.qza").exists():
         prepare(size)
-    api_titles = ["API load", "API call", "API save", "API's peak GB"]
+    api_titles = ["API load", "API call", "API save"]
     cli_titles = ["CLI", "CLI's peak GB", *["First use adds"] * first_use] * cli
 
     def row(name: str, cells: dict[str, float]) -> dict[str, str]:
@@ -175,14 +187,14 @@ def actions(size: str, steps: list[str], cli: bool, first_use: bool) -> Iterator
         return {f"Action ({size})": name.replace("_", "-"), **texts}
 
     if cli:
-        start_up = min(run_measured(["qiime", "tools", "validate", "table.qza"]) for _ in range(2))
+        run_measured(["qiime", "dev", "refresh-cache"])
+        start_up = run_measured(["qiime", "tools", "validate", "table.qza"])
         yield row("start-up", dict(zip(cli_titles, start_up[:2], strict=False)))
     for step in steps:
-        threads = {"n_jobs": THREADS} if "n_jobs" in action_of(step).signature.parameters else {}
-        api = Call(step, STEPS[step], columns_of(step, size), threads).run(Path())
-        figures = api.loading, api.first_call, api.saving, api.memory
-        cells = dict(zip(api_titles, figures, strict=True))
-        if cli and np.isfinite(api.first_call):
+        call = Call(step, STEPS[step], columns_of(step, size), parameters_of(step))
+        seconds = np.diff(moments_of(asdict(call)))
+        cells = dict(zip(api_titles, seconds, strict=True))
+        if cli:
             cells |= _command_line_cells(step, size, first_use)
         yield row(step, cells)
 
@@ -208,8 +220,9 @@ def extremes(scale: float, most_seconds: int) -> Iterator[dict]:
         n_samples, n_features, n_classes = (max(2, round(scale * n)) for n in shape)
         import_study(Path(), *simulate_table(n_samples, n_features, n_classes))
         inputs = STUDY if action == "fit_auto" else {"features": "table"}
-        threads = {"n_jobs": THREADS}
-        call = Call(action, inputs, {"metadata": "class"}, threads, most_seconds=most_seconds)
+        call = Call(
+            action, inputs, {"metadata": "class"}, parameters_of(action), most_seconds=most_seconds
+        )
         timing = call.run(Path())
         yield {
             "Action": action.replace("_", "-"),
@@ -220,12 +233,11 @@ def extremes(scale: float, most_seconds: int) -> Iterator[dict]:
 
 
 if __name__ == "__main__":
-    if untimed := {x for x in dir(kmer_embed.actions) if not x.startswith("_")} - set(STEPS):
-        print(f"STEPS lacks these actions: {', '.join(sorted(untimed))}.\n")
-    present = [step for step in STEPS if hasattr(kmer_embed.actions, step)]
+    if untimed := set(kmer_embed.__plugin__.actions) - set(STEPS):
+        raise SystemExit(f"STEPS lacks these actions: {', '.join(sorted(untimed))}.")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=[*SIZES, "estimators", "extremes"])
-    parser.add_argument("--steps", nargs="+", choices=present, default=present)
+    parser.add_argument("--steps", nargs="+", choices=STEPS, default=STEPS)
     parser.add_argument("--api-only", action="store_true", help="leave out the command line")
     parser.add_argument("--first-use", action="store_true", help="also run with nothing compiled")
     parser.add_argument("--folder", type=Path, help="keep a study's artifacts here, and reuse them")

@@ -24,9 +24,8 @@ def load(call: dict) -> dict:
     return arguments
 
 
-if __name__ == "__main__":
-    call = json.loads(sys.argv[1])
-    signal.alarm(call["most_seconds"])
+def moments_of(call: dict) -> list[float]:
+    """The clock at the start, and after loading, after each call and after saving."""
     action = rachis.sdk.PluginManager().get_plugin(id=call["plugin"]).actions[call["action"]]
     moments = [time.perf_counter()]
     arguments = load(call)
@@ -36,4 +35,10 @@ if __name__ == "__main__":
         moments.append(time.perf_counter())
     for name, result in zip(results._fields, results, strict=True):
         result.save(f"{call['action']}.{name}{result.extension}")
-    print(json.dumps([*moments, time.perf_counter()]))
+    return [*moments, time.perf_counter()]
+
+
+if __name__ == "__main__":
+    call = json.loads(sys.argv[1])
+    signal.alarm(call["most_seconds"])
+    print(json.dumps(moments_of(call)))

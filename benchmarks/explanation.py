@@ -1,10 +1,6 @@
-"""Whether `explain` names what is there and nothing else.
+"""Whether `explain` names what is there and nothing else."""
 
-python -m benchmarks.explanation spike [STUDY [RUNS]]
-python -m benchmarks.explanation gevers
-"""
-
-import sys
+import argparse
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -47,12 +43,12 @@ def headline(attribution: Attribution, taxa: pd.Series) -> pd.Series:
     return held.loc[held["holds"], "direction"]
 
 
-def spike(study: str = "cfs-giloteaux", runs: str = "10") -> Iterator[dict[str, Any]]:
+def spike(study: str, runs: int) -> Iterator[dict[str, Any]]:
     """Random labels, without and then with a random feature added to the class `a`."""
     samples = open_table(*load_study(study)[:2])
     samples = samples.only(np.flatnonzero(samples.depths >= 500))
     taxa, n = genera(samples), len(samples)
-    for seed in range(int(runs)):
+    for seed in range(runs):
         rng = np.random.default_rng(seed)
         in_a, feature = rng.permutation(n) < n / 2, rng.integers(len(taxa))
         columns = DesignColumns(pd.Series(np.where(in_a, "a", "b"), samples.ids, name="label"))
@@ -91,4 +87,11 @@ def gevers() -> Iterator[dict[str, Any]]:
 
 
 if __name__ == "__main__":
-    print_table({"spike": spike, "gevers": gevers}[sys.argv[1]](*sys.argv[2:]))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", choices=["spike", "gevers"], help="by default, both")
+    parser.add_argument("--study", default="cfs-giloteaux", help="for `spike`")
+    parser.add_argument("--runs", type=int, default=10, help="of `spike`")
+    options = parser.parse_args()
+    parts = {"spike": spike(options.study, options.runs), "gevers": gevers()}
+    for name in options.parts or parts:
+        print_table(parts[name])

@@ -6,13 +6,15 @@
 
 Losses are taken on 5,000 sequences that nothing trains on, by one routine and on the same pairs.
 Ratios are of the work itself: compiling, reading the FASTA and writing gensim's corpus file are
-left out, and building the vocabulary is in, on both sides.
+left out, and building the vocabulary is in, on both sides. gensim's full run takes ten minutes;
+`--project` estimates its time in seconds, and gives no loss for it.
 """
 
 import argparse
 import resource
 import tempfile
 from dataclasses import fields
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +35,7 @@ from q2_kmer_embed.skipgram.training import Trained, train
 from q2_kmer_embed.support.threads import thread_map
 
 HELD_OUT = 5000
-PEER_SEQUENCES = 2000
+PEER_SEQUENCES, PEER_EPOCHS, MIN_COUNT = 2000, 5, 5
 LOSS_PAIRS = 500_000
 
 
@@ -60,26 +62,47 @@ def run_blocked(
     return timed(lambda: train(sequences, Settings(**settings), THREADS), repeats)
 
 
-def run_gensim(sequences: SequenceBatch, k: int, min_count: int) -> tuple[float, Word2Vec]:
+def write_corpus(sequences: SequenceBatch, k: int, path: Path) -> str:
     codes, offsets = scan(sequences, k)
+    path.write_text("".join(" ".join(decode(x, k)) + "\n" for x in np.split(codes, offsets[1:-1])))
+    return str(path)
+
+
+def gensim_model(**options: Any) -> Word2Vec:
+    return Word2Vec(
+        sg=1,
+        vector_size=Settings.dimensions,
+        window=Settings.window,
+        negative=Settings.negative,
+        sample=Settings.sample,
+        min_count=MIN_COUNT,
+        epochs=PEER_EPOCHS,
+        workers=THREADS,
+        **options,
+    )
+
+
+def run_gensim(sequences: SequenceBatch, k: int) -> tuple[float, Word2Vec]:
     with tempfile.TemporaryDirectory() as folder:
-        corpus = Path(folder, "corpus.txt")
-        corpus.write_text(
-            "".join(" ".join(decode(x, k)) + "\n" for x in np.split(codes, offsets[1:-1]))
-        )
-        return timed(
-            lambda: Word2Vec(
-                corpus_file=str(corpus),
-                sg=1,
-                vector_size=Settings.dimensions,
-                window=Settings.window,
-                negative=Settings.negative,
-                sample=Settings.sample,
-                min_count=min_count,
-                epochs=5,
-                workers=THREADS,
-            )
-        )
+        corpus = write_corpus(sequences, k, Path(folder, "corpus.txt"))
+        return timed(lambda: gensim_model(corpus_file=corpus))
+
+
+def projected_gensim(sequences: SequenceBatch, trained: Trained) -> float:
+    """The seconds of a full run, from one pass over a fifth of the sequences.
+
+    gensim skips the pairs that it has learned, so it starts from our vectors, at its fastest.
+    """
+    k, some = trained.model.kmer_size, sequences.take(slice(len(sequences) // 5))
+    peer = gensim_model()
+    with tempfile.TemporaryDirectory() as folder:
+        corpus = write_corpus(sequences, k, Path(folder, "corpus.txt"))
+        counting, _ = timed(lambda: peer.build_vocab(corpus_file=corpus))
+        rows = [peer.wv.key_to_index[kmer] for kmer in trained.model.kmers]
+        peer.wv.vectors[rows], peer.syn1neg[rows] = trained.model.vectors, trained.outputs
+        part, words = write_corpus(some, k, Path(corpus)), scan(some, k).values.size
+        seconds, _ = timed(lambda: peer.train(corpus_file=part, total_words=words, epochs=1))
+    return counting + PEER_EPOCHS * seconds * peer.corpus_total_words / words
 
 
 def peak_gflops() -> float:
@@ -121,35 +144,40 @@ def blocked_row(
     }
 
 
-def beside_gensim(held_out: SequenceBatch, rest: SequenceBatch, k: int) -> float:
+def beside_gensim(held_out: SequenceBatch, rest: SequenceBatch, k: int, project: bool) -> float:
     """Also gives gensim's seconds for each k-mer of a pass."""
     sequences = rest.take(slice(PEER_SEQUENCES))
-    seconds, trained = run_blocked(sequences, 3, kmer_size=k, min_count=5)
+    seconds, trained = run_blocked(sequences, 3, kmer_size=k, min_count=MIN_COUNT)
     loss = loss_on(held_out, trained.model)
     ours = blocked_row(seconds, trained, sequences, loss)
     print_table([ours])
-    peer_seconds, peer = run_gensim(sequences, k, 5)
-    rows = [peer.wv.key_to_index[kmer] for kmer in trained.model.kmers]
-    peer_loss = loss(peer.wv.vectors[rows], peer.syn1neg[rows])
-    row = {
-        "gensim's vocabulary": len(peer.wv),
-        "gensim's seconds": peer_seconds,
-        "gensim's loss": peer_loss,
-        "our loss against it": f"{ours['held-out loss'] / peer_loss - 1:+.1%}",
-        "times sooner": f"{peer_seconds / seconds:.0f}",
-    }
-    print_table([row])
+    if project:
+        peer_seconds = projected_gensim(sequences, trained)
+        row = {"gensim's projected seconds": peer_seconds}
+    else:
+        peer_seconds, peer = run_gensim(sequences, k)
+        rows = [peer.wv.key_to_index[kmer] for kmer in trained.model.kmers]
+        peer_loss = loss(peer.wv.vectors[rows], peer.syn1neg[rows])
+        row = {
+            "gensim's vocabulary": len(peer.wv),
+            "gensim's seconds": peer_seconds,
+            "gensim's loss": peer_loss,
+            "our loss against it": f"{ours['held-out loss'] / peer_loss - 1:+.1%}",
+        }
+    print_table([row | {"times sooner": f"{peer_seconds / seconds:.0f}"}])
     return peer_seconds / kmers_a_pass(sequences, trained.model)
 
 
-def whole_reference(held_out: SequenceBatch, sequences: SequenceBatch, k: int) -> None:
+def whole_reference(
+    held_out: SequenceBatch, sequences: SequenceBatch, k: int, project: bool
+) -> None:
     seconds, trained = run_blocked(sequences, kmer_size=k, min_count=100)
     memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
     row = blocked_row(seconds, trained, sequences, loss_on(held_out, trained.model))
     print_table([row | {"peak GB of the process": memory}])
-    # gensim's time goes with the k-mers that it keeps, and it speeds up as it learns, so the
-    # projection is from a full run.
-    projected = beside_gensim(held_out, sequences, k) * kmers_a_pass(sequences, trained.model)
+    # gensim's time goes with the k-mers that it keeps.
+    seconds_each = beside_gensim(held_out, sequences, k, project)
+    projected = seconds_each * kmers_a_pass(sequences, trained.model)
     ratio = f"{projected / seconds:.0f}"
     print_table([{"gensim's projected hours": projected / 3600, "times ours": ratio}])
 
@@ -163,13 +191,18 @@ def long_kmers(held_out: SequenceBatch, sequences: SequenceBatch, usual: int) ->
 
 
 def main() -> None:
-    parts = {"gensim": beside_gensim, "greengenes": whole_reference, "long-kmers": long_kmers}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("part", choices=parts)
+    parser.add_argument("part", choices=["gensim", "greengenes", "long-kmers"])
     parser.add_argument("-k", type=int, default=10, help="the k-mer size")
+    parser.add_argument("--project", action="store_true", help="spare gensim's full run")
     options = parser.parse_args()
+    parts = {
+        "gensim": partial(beside_gensim, project=options.project),
+        "greengenes": partial(whole_reference, project=options.project),
+        "long-kmers": long_kmers,
+    }
     with threadpool_limits(1):
         parts[options.part](*split_greengenes(), options.k)
 
