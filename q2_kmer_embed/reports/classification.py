@@ -14,8 +14,8 @@ from .page import Block, Chart, Headline, Note, Row, Table
 _FEW_CLASSES = 6
 
 UNASSIGNED_RULE = (
-    "They count as wrong in the balanced accuracy, recall and F1, and are left out of the AUC, "
-    "the p-value, the curves and the thresholds."
+    "Such samples count as wrong in the balanced accuracy, recall and F1, and are left out of the "
+    "AUC, the p-value, the curves and the thresholds."
 )
 
 
@@ -64,7 +64,10 @@ def _per_class(table: pd.DataFrame, metrics: Metrics) -> Table:
         "of a class that were right; F1 blends the two."
     )
     if STUDY in table:
-        reading += " These three count all studies together; the AUC is a mean over studies."
+        reading += (
+            " These three count all studies together. The AUC is a plain mean over studies, "
+            "whereas the one at the top gives larger studies more weight."
+        )
     data = metrics.per_class.rename(columns={"f1": "F1"}).assign(AUC=class_auc(table))
     return Table("Accuracy by class", reading, data)
 

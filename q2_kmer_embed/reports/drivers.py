@@ -135,7 +135,7 @@ class _Drivers:
             trace["marker"] = {"color": ("#111827", charts.colour(2))[i], "size": 10}
             trace["marker"]["symbol"] = ("circle", "diamond-open")[i]
         return figure.styled(
-            xaxis={"type": "log", "zeroline": False, "dtick": 1},
+            xaxis={"type": "log", "zeroline": False, "dtick": 1, "tickformat": "~g"},
             yaxis={"showgrid": True},
             legend=charts.LEGEND_ON_TOP,
             height=self._bars(top).layout["height"],

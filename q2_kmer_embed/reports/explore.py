@@ -127,7 +127,7 @@ def _stages(features: FeatureMatrix, transform: str) -> dict[str, Points]:
 def _headlines(features: FeatureMatrix, width: int, transform: str) -> Headlines:
     origin, dropped = features.origin, len(features.dropped)
     if isinstance(origin, Space):
-        detail = f"{origin.pooling} pooling"
+        detail = f"{origin.pooling} pooling{' of whole genes' * origin.whole_gene}"
     else:
         detail = f"transformed by {transform}" if origin is None else f"k = {origin.kmer_size}"
     figures = [

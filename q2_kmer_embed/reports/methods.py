@@ -11,6 +11,7 @@ from ..models.predictions import assigned
 from .accuracy import counted
 from .estimates import listed
 from .page import Facts, Note, Section
+from .peers import peer_definitions
 
 _REFERENCES = {
     "Bolyen et al. 2019": "Nature Biotechnology 37:852–857. doi:10.1038/s41587-019-0209-9",
@@ -94,6 +95,7 @@ def _statistics(validation: Validation) -> list[str]:
     )
     if others := [*(f"the {name}" for name in validation.peers), *validation.controls]:
         sentences.append(f"On the same folds we compared the model with {listed(others)}.")
+        sentences += peer_definitions(validation.peers)
     if validation.covariates is not None and not validation.covariates.columns.empty:
         names = listed([f"'{name}'" for name in validation.covariates])
         sentences.append(

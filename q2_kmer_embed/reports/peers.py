@@ -1,18 +1,31 @@
 """A model beside its peers, and beside controls that see nothing of the organisms."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import pandas as pd
 
 from ..evaluation.measures import main_measure, rank_measure, studies
 from ..evaluation.permutation import p_value
-from ..evaluation.results import DEPTH, DISJOINT, MEDIAN, READ_LENGTH
+from ..evaluation.results import (
+    CAREFUL_FOREST,
+    DEFAULT_FOREST,
+    DEPTH,
+    DISJOINT,
+    LOG_RIDGE,
+    MEDIAN,
+    READ_LENGTH,
+)
 from ..models.predictions import classes_of
 from .estimates import HIGH, LOW, SIGNIFICANT, capitalised, estimate_table, forest, listed, quoted
 from .page import Chart, Note, Section, Table
 
 OWN, LEAD = "this model", "lead of this model"
 _LEAD_LOW, _LEAD_HIGH = f"lead, {LOW}", f"lead, {HIGH}"
+_PEERS = {
+    CAREFUL_FOREST: "a class-balanced random forest on the proportions of prevalent features",
+    LOG_RIDGE: "a class-balanced logistic ridge regression on standardised log proportions",
+    DEFAULT_FOREST: "the default regressor of q2-sample-classifier, on raw counts",
+}
 _CAUSES = {
     DEPTH: "The samples may have been sequenced in different runs.",
     READ_LENGTH: (
@@ -25,6 +38,11 @@ _CAUSES = {
 _LEAST_TRIM = 0.5
 # This far from chance to perfect, an AUC of 0.6, is too little to account for a useful model.
 _SLIGHT = 0.2
+
+
+def peer_definitions(names: Iterable[str]) -> list[str]:
+    """A sentence for each of these models that is a peer, whose name alone says little."""
+    return [f"The {name} is {_PEERS[name]}." for name in names if name in _PEERS]
 
 
 def comparison(table: pd.DataFrame, others: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
@@ -52,7 +70,7 @@ def peer_notes(compared: pd.DataFrame, peers: list[str]) -> list[Note]:
         text = f"On the same folds, this model is {', and '.join(clauses)} (see Comparison)."
         notes.append(Note(text, warning=bool(behind.any())))
     if MEDIAN in compared.index and not compared.loc[MEDIAN, _LEAD_LOW] > 0:
-        notes.append(Note(f"Its error is not clearly below that of {MEDIAN}.", warning=True))
+        notes.append(Note(f"The error is not clearly below that of {MEDIAN}.", warning=True))
     return notes
 
 
@@ -93,8 +111,8 @@ def trimming_warnings(table: pd.DataFrame, protocol: pd.DataFrame | None) -> lis
             text = (
                 f"The classes differ in read length{f' within {study}' if study else ''}: "
                 f"typically {quartiles.loc[long, 0.5]:.0f} bases in {long} and "
-                f"{quartiles.loc[short, 0.5]:.0f} in {short}. If they were trimmed differently, "
-                "they were processed apart, and other differences may pass for biology."
+                f"{quartiles.loc[short, 0.5]:.0f} in {short}. Unless their organisms' genes differ "
+                "in length, they were processed apart, and other differences may pass for biology."
             )
             return [Note(text, warning=True)]
     return []
@@ -103,10 +121,14 @@ def trimming_warnings(table: pd.DataFrame, protocol: pd.DataFrame | None) -> lis
 def comparison_section(table: pd.DataFrame, compared: pd.DataFrame) -> Section:
     measure = main_measure(table)
     better = "Higher" if classes_of(table) else "Lower"
+    caption = [
+        f"{better} is better; the lines are 95% intervals.",
+        *peer_definitions(compared.index),
+        "Controls, such as depth alone, see nothing of the organisms.",
+    ]
     chart = Chart(
         "Models on the same folds",
-        f"{better} is better; the lines are 95% intervals. Controls, such as depth alone, see "
-        "nothing of the organisms.",
+        " ".join(caption),
         forest(compared, measure, marked=0),
         compared,
     )

@@ -8,7 +8,7 @@ from . import charts
 from .estimates import SIGNIFICANT, headline, p_headline, with_diagonal
 from .page import Block, Chart, Headline, Note, Row, Table, shown
 
-UNASSIGNED_RULE = "They have no error to measure, and are left out of every figure here."
+UNASSIGNED_RULE = "Such samples have no error to measure, and are left out of every figure here."
 
 
 def _verdict(error: float, r2: float, p: float) -> Note:
