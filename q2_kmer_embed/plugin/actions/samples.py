@@ -1,10 +1,13 @@
 """Classifying samples, or predicting a number, straight from their sequences."""
 
+from dataclasses import replace
+
 import pandas as pd
 import rachis
 from rachis.plugin import Bool, IContext
 
 from ...atlas.records import Atlas
+from ...evaluation.design import DesignColumns
 from ...evaluation.records import SequenceModel
 from ...sequences.count_tables import CountTable
 from ...sequences.source import SequenceSource
@@ -80,6 +83,29 @@ _METHOD = (
 )
 
 
+def _fit(
+    sequences: SequenceSource,
+    table: CountTable | None,
+    columns: DesignColumns,
+    min_reads: int | None,
+    max_reads: int | None,
+    atlas: Atlas | None,
+    compare: bool,
+    cv: int,
+    random_state: int,
+    n_jobs: int,
+    model: KmerModel | None = None,
+) -> tuple[SequenceModel, pd.DataFrame]:
+    from ...evaluation.samples import validate_samples
+    from ..inputs import open_samples
+
+    samples = open_samples(sequences, table, random_state=random_state)
+    fitted = validate_samples(
+        samples, columns, min_reads, atlas, model, compare, cv, random_state, n_jobs, max_reads
+    )
+    return fitted, fitted.validation.predictions
+
+
 @method(
     "Fit a classifier straight from sequences",
     _METHOD,
@@ -106,17 +132,11 @@ def fit_auto(
     compare: bool = True,
     atlas: Atlas = None,
 ) -> tuple[SequenceModel, pd.DataFrame]:
-    from ...evaluation.samples import validate_samples
-    from ..inputs import open_samples
-
     columns = label_columns(
         metadata, groups, missing_samples, keep_spellings, study, covariates, covariate_columns
     )
-    samples = open_samples(sequences, table, random_state=random_state)
-    fitted = validate_samples(
-        samples, columns, min_reads, atlas, model, compare, cv, random_state, n_jobs, max_reads
-    )
-    return fitted, fitted.validation.predictions
+    options = min_reads, max_reads, atlas, compare, cv, random_state, n_jobs
+    return _fit(sequences, table, columns, *options, model)
 
 
 @pipeline(
@@ -195,24 +215,11 @@ def fit_regressor(
     compare: bool = True,
     atlas: Atlas = None,
 ) -> tuple[SequenceModel, pd.DataFrame]:
-    from ...evaluation.samples import validate_samples
-    from ..inputs import open_samples
-
     columns = label_columns(
-        metadata,
-        groups,
-        missing_samples,
-        keep_spellings,
-        study,
-        covariates,
-        covariate_columns,
-        numeric=True,
+        metadata, groups, missing_samples, keep_spellings, study, covariates, covariate_columns
     )
-    samples = open_samples(sequences, table, random_state=random_state)
-    fitted = validate_samples(
-        samples, columns, min_reads, atlas, None, compare, cv, random_state, n_jobs, max_reads
-    )
-    return fitted, fitted.validation.predictions
+    options = min_reads, max_reads, atlas, compare, cv, random_state, n_jobs
+    return _fit(sequences, table, replace(columns, numeric=True), *options)
 
 
 @pipeline(
