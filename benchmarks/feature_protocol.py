@@ -3,19 +3,19 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import product
 
 import numpy as np
 import pandas as pd
 
 from q2_kmer_embed.evaluation.classifier import FeatureLearner, fit_classifier, labelled
-from q2_kmer_embed.evaluation.measures import balanced_accuracy
 from q2_kmer_embed.models.dectico.estimator import DectICO
 from q2_kmer_embed.models.lasso.estimator import Lasso
-from q2_kmer_embed.models.predictions import assigned, probabilities_of
+from q2_kmer_embed.models.predictions import assigned
 from q2_kmer_embed.representations.composition import count_kmers
 from q2_kmer_embed.representations.embedder import plan_space
 from q2_kmer_embed.representations.embedding import embed_samples
-from q2_kmer_embed.representations.ico import compute_ico
+from q2_kmer_embed.representations.ico import compute_ico, with_thinned
 from q2_kmer_embed.representations.pseudo_otus import build_pseudo_otus
 from q2_kmer_embed.representations.records import FeatureMatrix, count_matrix
 from q2_kmer_embed.representations.transforms import COMMON_DEPTH
@@ -26,13 +26,23 @@ from q2_kmer_embed.skipgram.packaged import packaged_model
 from . import tasks
 from .changes import cut, merged, thinned
 from .common import THREADS, run_parts
-from .protocol import Change, confounded, thinning, trimmings
+from .protocol import Change, confounded, random_samples, thinning, trimmings
 from .tasks import Cohort, Task, scores
 
 STUDIES = {"cfs-giloteaux": tasks.CFS, "crohns-vandeputte": tasks.VANDEPUTTE}
 LEARNERS = {"lasso": Lasso, "DectICO": DectICO}
-KINDS = ("ASVs", "k-mers", "pseudo-OTUs", "ICO", "mean embedding", "log embedding")
-FOLDS, SHALLOW, KMER_SIZE, CLUSTERS = 3, 1000, 6, 300
+TABLES = ("ASVs", "k-mers", "pseudo-OTUs")
+KINDS = (*TABLES, "ICO", "mean embedding", "log embedding")
+FOLDS, KMER_SIZE, CLUSTERS = 3, 6, 300
+# The median reads of a shallow study, and the most bases that all studies here have.
+SHALLOW, BASES = 3000, 120
+GUT = STUDIES | {"hill-burns": tasks.HILL_BURNS, "wallen": tasks.WALLEN, "ibs-agp": tasks.IBS}
+FOREIGN = {
+    "Soil": Task("atacama", "vegetation"),
+    "Oral": tasks.MOVING_PICTURES.among(body_site=["tongue"]),
+}
+
+type Run = Callable[[Cohort, int], Iterator[tuple[str, str, float]]]
 
 
 def features_of(
@@ -46,7 +56,8 @@ def features_of(
     if kind == "k-mers":
         return count_kmers(samples, KMER_SIZE, THREADS, stretch)[0]
     if kind == "ICO":
-        return compute_ico(samples, KMER_SIZE, n_jobs=THREADS, stretch=stretch)[0].matrix()
+        ico, stats = compute_ico(samples, KMER_SIZE, n_jobs=THREADS, stretch=stretch)
+        return with_thinned(ico, samples, stats, THREADS).matrix()
     pooling = "log" if kind == "log embedding" else "mean"
     space = replace(plan_space(model, pooling=pooling), stretch=stretch)
     if kind == "pseudo-OTUs":
@@ -57,114 +68,104 @@ def features_of(
     return embed_samples(samples, model, space, THREADS)[0].matrix()
 
 
-def _held_out(cohort: Cohort, seed: int, transform: str = COMMON_DEPTH) -> Iterator[dict]:
-    for kind in KINDS:
+def _held_out(
+    cohort: Cohort, seed: int, transform: str = COMMON_DEPTH, kinds: tuple[str, ...] = KINDS
+) -> Iterator[tuple[str, str, float]]:
+    """The AUC of each learner on each kind of feature, or NaN where the table is refused."""
+    for kind in kinds:
         features = features_of(kind, cohort.samples)
         design = labelled(features, cohort.columns)
         for name, estimator in LEARNERS.items():
             learner = FeatureLearner(estimator(random_state=seed), features, transform)
-            row = {"Features": kind, "Learner": name}
             try:
-                table = fit_classifier(learner, design, FOLDS, seed, THREADS)[
-                    0
-                ].validation.predictions
+                classifier, _ = fit_classifier(learner, design, FOLDS, seed, THREADS)
             except ValueError as error:
                 if "no feature in common" not in str(error):
                     raise
-                yield row | {"Refused": 1}
+                yield kind, name, np.nan
             else:
-                missing = 1 - assigned(table).mean()
-                yield row | {"AUC": scores(table)[0], "Unassigned": missing, "Refused": 0}
+                yield kind, name, scores(classifier.validation.predictions)[0]
 
 
-def _means(run: Callable[[Cohort, int], Iterator[dict]], seeds: int) -> Iterator[dict]:
-    """Each learner on each kind of feature, averaged over the studies and seeds."""
+def _means(runs: dict[str, Run], seeds: int) -> Iterator[dict]:
+    """A column for each run, averaged over the studies and seeds."""
     cohorts = [task.load() for task in STUDIES.values()]
-    rows = [row for cohort in cohorts for seed in range(seeds) for row in run(cohort, seed)]
-    means = pd.DataFrame(rows).groupby(["Features", "Learner"], sort=False).mean()
+    rows = [
+        (column, *row)
+        for column, run in runs.items()
+        for cohort, seed in product(cohorts, range(seeds))
+        for row in run(cohort, seed)
+    ]
+    found = pd.DataFrame(rows, columns=["run", "Features", "Learner", "AUC"])
+    means = found.pivot_table("AUC", ["Features", "Learner"], "run", sort=False)
     yield from means.reset_index().to_dict("records")
 
 
-def _random_labels(changes: list[Change], seeds: int) -> Iterator[dict]:
-    def run(cohort: Cohort, seed: int) -> Iterator[dict]:
+def _random_labels(changes: list[Change], median: int | None = None) -> Run:
+    """The seeds take turns through the changes; the study is first thinned to any `median`."""
+
+    def run(cohort: Cohort, seed: int) -> Iterator[tuple[str, str, float]]:
+        if median:
+            thin = thinning(np.median(cohort.samples.depths) / median)
+            cohort = cohort._replace(samples=thin(cohort.samples, seed))
         return _held_out(confounded(cohort, changes[seed % len(changes)], seed), seed)
 
-    return _means(run, seeds)
+    return run
 
 
-def depth(seeds: int) -> Iterator[dict]:
-    """Random labels, of which one has a quarter of the reads."""
-    return _random_labels([thinning(4)], seeds)
-
-
-def trimming(seeds: int) -> Iterator[dict]:
-    """Random labels, of which one lacks some bases; the seeds take turns through six cuts."""
+def confounds(seeds: int) -> Iterator[dict]:
+    """The AUC of random labels, of which one has a quarter of the reads or lacks some bases."""
     one, five, ten = (list(trimmings(bases).values()) for bases in (1, 5, 10))
-    return _random_labels([one[1], five[0], ten[1], one[0], five[1], ten[0]], seeds)
+    runs = {
+        "Depth, in a shallow study": _random_labels([thinning(4)], SHALLOW),
+        "Trimming": _random_labels([one[1], five[0], ten[1], one[0], five[1], ten[0]]),
+    }
+    return _means(runs, seeds)
 
 
 def real(seeds: int) -> Iterator[dict]:
-    """The real labels: as they are, with log-ratios for tables, and with half the samples cut."""
-
-    def run(cohort: Cohort, seed: int) -> Iterator[dict]:
-        mixed = confounded(cohort, trimmings(10)["10 off the end"], seed).samples
-        runs = (
-            _held_out(cohort, seed),
-            _held_out(cohort, seed, "clr"),
-            _held_out(cohort._replace(samples=mixed), seed),
-        )
-        for own, ratios, trimmed in zip(*runs, strict=True):
-            yield own | {"With clr": ratios["AUC"], "Half trimmed": trimmed.get("AUC")}
-
-    return _means(run, seeds)
+    """The AUC of the real labels, also with log-ratios for tables. They need fewer seeds."""
+    runs = {"Default": _held_out, "clr": partial(_held_out, transform="clr", kinds=TABLES)}
+    return _means(runs, -(-seeds // 3))
 
 
-def _halves(cohort: Cohort, seed: int) -> Iterator[dict]:
-    order = np.random.default_rng(seed).permutation(len(cohort.samples))
-    # The foreign samples have 120 bases, and must not be refused for their length alone.
-    train, test = (cohort.take(np.sort(order[half::2])) for half in (0, 1))
-    old, new = (cut(half.samples, 0, 120) for half in (train, test))
-    others = Task("atacama", "vegetation"), tasks.MOVING_PICTURES.among(body_site=["tongue"])
-    changed = {
-        "as it is": new,
-        "doubled": replace(new, counts=2 * new.counts, depths=2 * new.depths),
-        "shallow": thinned(new, SHALLOW, seed),
-        "100 reads": thinned(new, 100, seed),
-        "soil, tongue": cut(merged([x.load().at_most(15).samples for x in others]), 0, 120),
+def _unassigned(study: str, seed: int) -> Iterator[pd.Series]:
+    """For each kind of feature, the fraction of each kind of sample without a prediction."""
+    cohort = GUT[study].load().at_most(240, seed)
+    held = np.random.default_rng(seed).permutation(len(cohort.samples)) % 3 == 0
+    train, test = (cohort.take(np.flatnonzero(x)) for x in (~held, held))
+    others = [task.load().at_most(30, seed).samples for name, task in GUT.items() if name != study]
+    shown = {
+        **{name: task.load().at_most(20, seed).samples for name, task in FOREIGN.items()},
+        "Random": random_samples(seed).only(np.arange(10)),
+        "1 to 100 reads": thinned(test.samples.only(np.arange(9)), np.tile([1, 10, 100], 3), seed),
+        "Held out": test.samples,
+        "Other laboratories' gut": merged(others),
     }
+    # All are cut alike, so that none is refused for its length alone.
+    old, new = cut(train.samples, 0, BASES), cut(merged([*shown.values()]), 0, BASES)
+    new = replace(new, ids=tuple(map(str, range(len(new)))))
+    names = np.repeat([*shown], [len(samples) for samples in shown.values()])
     for kind in KINDS:
-        features = {name: features_of(kind, x, old) for name, x in changed.items()}
         training = features_of(kind, old)
         design = labelled(training, train.columns)
-        for name, estimator in LEARNERS.items():
-            learner = FeatureLearner(estimator(random_state=seed), training, COMMON_DEPTH)
-            model = learner.fit(design.rows, design.target, THREADS)
-            tables = {
-                change: replace(learner, features=x).predict(model, np.arange(len(x.ids)))
-                for change, x in features.items()
-            }
-            before, shallow = (
-                tables[x].assign(truth=test.columns.labels) for x in ("as it is", "shallow")
-            )
-            kept = shallow[assigned(shallow)]
-            moved = np.abs(probabilities_of(tables["doubled"]) - probabilities_of(before))
-            yield {
-                "Features": kind,
-                "Learner": name,
-                "Balanced accuracy": balanced_accuracy(before),
-                "At 1,000 reads": balanced_accuracy(kept)
-                if kept["truth"].nunique() > 1
-                else np.nan,
-                "Moved by doubling": np.nanmean(moved),
-                **{f"Unassigned: {x}": 1 - assigned(table).mean() for x, table in tables.items()},
-            }
+        # Both learners have the same rule, and the smallest ladder is quick.
+        learner = FeatureLearner(DectICO(ladder=[5]), training, COMMON_DEPTH)
+        model, features = (
+            learner.fit(design.rows, design.target, THREADS),
+            features_of(kind, new, old),
+        )
+        table = replace(learner, features=features).predict(model, np.arange(len(features.ids)))
+        missing = ~np.isin(new.ids, table.index[assigned(table)])
+        yield pd.Series(missing, name=kind).groupby(names, sort=False).mean()
 
 
-def new_samples(seeds: int) -> Iterator[dict]:
-    """A model of one half of a study on the other half, changed, and on other communities."""
-    return _means(_halves, seeds)
+def abstention(seeds: int) -> Iterator[dict]:
+    """The percentage of samples that a gut classifier leaves unassigned."""
+    rows = [row for study, seed in product(GUT, range(seeds)) for row in _unassigned(study, seed)]
+    means = pd.DataFrame(rows).groupby(level=0, sort=False).mean().map("{:.1%}".format)
+    yield from means.reset_index(names="Features").to_dict("records")
 
 
 if __name__ == "__main__":
-    parts = {"depth": depth, "trimming": trimming, "real": real, "new-samples": new_samples}
-    run_parts(parts, __doc__)
+    run_parts({"confounds": confounds, "real": real, "abstention": abstention}, __doc__)

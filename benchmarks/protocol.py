@@ -122,7 +122,7 @@ def new_samples(seeds: int) -> Iterator[dict]:
     yield {"Study": "Mean", **pd.DataFrame(means).mean()}
 
 
-def _random_samples(seed: int, n_sequences: int = 300, length: int = 150) -> TableSamples:
+def random_samples(seed: int, n_sequences: int = 300, length: int = 150) -> TableSamples:
     rng = np.random.default_rng(seed)
     letters = rng.choice(np.frombuffer(b"ACGT", np.uint8), (n_sequences, length))
     counts = sparse.csr_array(np.floor(rng.lognormal(1, 2, (SHOWN, n_sequences))))
@@ -139,7 +139,7 @@ def _unassigned(study: str, seed: int) -> pd.Series:
     few_reads = np.resize([1, 10, 100], len(test.samples))
     kinds = {
         **{kind: merged([_shown(x, seed) for x in some]) for kind, some in FOREIGN.items()},
-        "Random": _random_samples(seed),
+        "Random": random_samples(seed),
         "1 to 100 reads": thinned(test.samples, few_reads, seed),
         "Held out": test.samples,
         **{name: _shown(task, seed) for name, task in (GUT | MORE_GUT).items() if name != study},

@@ -103,9 +103,40 @@ def test_vectors_far_from_training_or_from_few_reads_are_unassigned(rng):
     features = FeatureMatrix(ids, names, values, IcoSettings(4, "none", None), protocol=protocol)
     classifier = fit(features)
     values[0] += 6
-    protocol.iloc[1] = 2000
+    protocol.iloc[1] = 200
     reasons = predict(classifier, features)["reason"]
     assert reasons.dropna().to_dict() == {"x0": OTHER_COMMUNITY, "x1": FEW_READS}
+
+
+def test_a_few_mislabelled_training_samples_vouch_for_no_others(rng):
+    ids, names = (tuple(f"x{i}" for i in range(size)) for size in (60, 30))
+    values = (rng.normal(size=(60, 30)) + Y[:, None]).astype(np.float32)
+    values[:2] += 6
+    features = FeatureMatrix(ids, names, values, IcoSettings(4, "none", None))
+    reasons = predict(fit(features), features)["reason"]
+    assert reasons.dropna().to_dict() == dict.fromkeys(["x0", "x1"], OTHER_COMMUNITY)
+
+
+def test_ico_of_a_shallow_study_does_not_teach_its_depth(rng):
+    gene = random_dna(rng, 100)
+    genes = [mutate(rng, gene, 0.2) for _ in range(200)]
+    reads = {f"s{i:02}": rng.choice(genes, 100 if y else 400).tolist() for i, y in enumerate(Y)}
+    ico = methods.compute_ico(**as_table(reads), kmer_size=4).ico
+    features = ico.view(FeatureMatrix)
+    labels = column({name: "ab"[len(own) == 100] for name, own in reads.items()})
+    default, paper = (
+        AUC(frame(methods.fit_dectico(ico, labels, cv=2, transform=x).predictions)).value
+        for x in (COMMON_DEPTH, "clr")
+    )
+    assert default < 0.7 < 0.9 < paper
+    for inputs in (as_table(reads), {"sequences": reads_artifact(reads)}):
+        own, rarefied = (
+            methods.compute_ico(**inputs, kmer_size=4, max_reads=x).ico.view(FeatureMatrix)
+            for x in (None, 100)
+        )
+        np.testing.assert_array_equal(own.thinned, rarefied.values)
+        np.testing.assert_allclose(own.values, features.values, atol=1e-6)
+        assert rarefied.thinned is None
 
 
 def test_failed_libraries_are_left_out_unless_they_are_wanted(rng):

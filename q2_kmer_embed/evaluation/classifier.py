@@ -45,6 +45,8 @@ _LEAST_SHARED = 0.05
 _SHALLOWEST = 0.02
 # Over this many thinnings, a prediction has a quarter of the noise of one.
 _DRAWS = 16
+# One fit holds two single-precision copies of each value.
+_BYTES_A_VALUE = 8
 _BLOCK_VALUES = 1 << 24
 _REMAKE = {
     Space: "Make them with `qiime kmer-embed embed-samples`, giving the training model as `model` "
@@ -89,14 +91,18 @@ def model_values(fitted: Fitted | FeatureClassifier, features: FeatureMatrix) ->
     return _seen(fitted, features).values
 
 
+def _pooling(features: FeatureMatrix) -> str | None:
+    return features.origin.pooling if isinstance(features.origin, Space) else None
+
+
 def _least_depth(training: FeatureMatrix) -> float:
     """What a new sample needs, in the units of `depths`; 0 where the reads are not known."""
-    reads, origin = training.reads, training.origin
+    reads = training.reads
     least = Settings.usable_fraction * min(
         Settings().least_reads(float(np.median(reads))), reads.min()
     )
-    if isinstance(origin, IcoSettings) or (isinstance(origin, Space) and origin.pooling == "log"):
-        # These change with depth, and cannot be corrected once the counts are gone.
+    if _pooling(training) == "log":
+        # It changes with depth, and cannot be corrected once the counts are gone.
         least = max(least, np.quantile(reads, _SHALLOWEST, method="lower") / 2)
     return float(np.nan_to_num(least * np.median(training.depths / reads)))
 
@@ -134,6 +140,11 @@ class FeatureLearner:
         if self.features.origin is None and self.transform == COMMON_DEPTH:
             require_counts(self.features.ids, self.features.values)
 
+    @property
+    def thins(self) -> bool:
+        """Whether it learns from the features' vectors at a common depth."""
+        return self.transform == COMMON_DEPTH and self.features.thinned is not None
+
     def _prepare(self, training: FeatureMatrix, classes: tuple[str, ...]) -> Fitted:
         """All but the model. A table has the features of these samples, sorted by name."""
         if training.origin is not None:
@@ -154,13 +165,22 @@ class FeatureLearner:
         fitted = self._prepare(training, target.classes)
         seen = _seen(fitted, training)
         usual = _depth_at(training, Settings.depth_quantile)
-        scope = Scope.fit(seen, target.y, _least_depth(training), usual)
+        scope = Scope.fit(seen, target, _least_depth(training), usual, _pooling(training))
         estimator = clone(self.estimator).set_params(n_jobs=n_jobs)
-        estimator.fit(seen.values, target.y, target.groups, target.study)
+        values = training.thinned if self.thins else seen.values
+        estimator.fit(values, target.y, target.groups, target.study)
         return fitted._replace(model=estimator.model_, scope=scope)
 
     def predict(self, model: Fitted, rows: np.ndarray) -> pd.DataFrame:
         return _predict(model, self.features.take(rows))
+
+
+def require_room(n_samples: int, n_features: int, cv: int, n_jobs: int) -> None:
+    require_memory(
+        _BYTES_A_VALUE * n_samples * n_features * min(thread_count(n_jobs), cv + 1),
+        f"Learning from {n_samples:,} samples of {n_features:,} features",
+        "Lower n_jobs, filter out rare features, or use a smaller kmer_size.",
+    )
 
 
 def fit_classifier(
@@ -169,21 +189,12 @@ def fit_classifier(
     cv: int,
     random_state: int,
     n_jobs: int,
-    copies: float = 2,
 ) -> tuple[FeatureClassifier, list[list[str]]]:
-    """Validate a learner and fit it to all samples; also name each outer fold's selected features.
-
-    `copies` is the memory that one fit takes, in single-precision copies of the matrix.
-    """
+    """Validate a learner and fit it to all samples; also name what each outer fold selected."""
     features = learner.features
     if features.origin is None and learner.transform == COMMON_DEPTH:
         _require_shared_features(features, design)
-    n_samples, n_features = len(design.ids), len(features.names)
-    require_memory(
-        4 * copies * n_samples * n_features * min(thread_count(n_jobs), cv + 1),
-        f"Learning from {n_samples:,} samples of {n_features:,} features",
-        "Lower n_jobs, filter out rare features, or use a smaller kmer_size.",
-    )
+    require_room(len(design.ids), len(features.names), cv, n_jobs)
 
     def selected(fitted: Fitted) -> list[str]:
         return [fitted.names[column] for column in fitted.model.selected]
@@ -214,7 +225,7 @@ def fit_classifier(
         scope=fitted.scope,
     )
     was_cut = bool((features.measured("counted_length") < features.measured("read_length")).any())
-    validation = replace(validation, methods=methods_of(classifier, was_cut))
+    validation = replace(validation, methods=methods_of(classifier, was_cut, learner.thins))
     return replace(classifier, validation=validation), folds
 
 

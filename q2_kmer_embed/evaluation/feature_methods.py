@@ -57,6 +57,7 @@ def _model(model: LassoFit | DecticoFit) -> str:
     )
 
 
-def methods_of(classifier: FeatureClassifier, was_cut: bool) -> tuple[str, ...]:
+def methods_of(classifier: FeatureClassifier, was_cut: bool, thinned: bool) -> tuple[str, ...]:
     cut = "The samples differed in trimming, so only the stretch that they shared was counted."
-    return (*[cut] * was_cut, _features(classifier), _model(classifier.model))
+    thin = "The model was fitted to the features of samples that were thinned to a common depth."
+    return (*[cut] * was_cut, _features(classifier), *[thin] * thinned, _model(classifier.model))

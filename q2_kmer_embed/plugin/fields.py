@@ -89,8 +89,8 @@ DEPTH = {
     ),
     "max_reads": Field(
         POSITIVE,
-        "Use a random subsample of this many reads from each deeper sample. Set it where depth "
-        "differs between the groups that you compare. By default every read is used.",
+        "Use a random subsample of this many reads from each deeper sample. Set it to save time, "
+        "or to map or compare samples at one depth. By default every read is used.",
     ),
 }
 SHARED_STRETCH = Field(

@@ -79,10 +79,11 @@ MIN_READS = Field(
 DEFAULT_TRANSFORM = COMMON_DEPTH
 TRANSFORM = Field(
     Str % Choices(TRANSFORMS),
-    "How a table of counts is scaled; other features are used as they are. 'common-depth' takes "
-    "logarithms of the counts that each sample would have at one depth, so that depth cannot be "
-    "learned. 'clr' (centred log-ratios), 'relative' (frequencies) and 'min-max' (each sample's "
-    "frequencies stretched from 0 to 1) follow the papers, and let depth through.",
+    "How a table of counts is scaled. 'common-depth' takes logarithms of the counts that each "
+    "sample would have at one depth, so that depth cannot be learned; it also trains on the "
+    "thinned ICO features of a shallow study. 'clr' (centred log-ratios), 'relative' (frequencies) "
+    "and 'min-max' (each sample's frequencies stretched from 0 to 1) follow the papers, take other "
+    "features as they are, and let depth through.",
 )
 COHORT = {
     "positive_class": Field(Str, "The class to call at the threshold of `specificity`."),

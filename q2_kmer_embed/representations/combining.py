@@ -14,7 +14,7 @@ from ..support.errors import examples, require
 from .records import Embedding, IcoFeatures
 from .space import differences
 
-_PER_ROW = ("ids", "vectors", "kmer_counts", "fit", "representatives")
+_PER_ROW = ("ids", "vectors", "thinned", "kmer_counts", "fit", "representatives")
 
 
 def _row_fields(record: Embedding | IcoFeatures) -> dict[str, Any]:

@@ -14,15 +14,13 @@ from ..support.errors import require
 from .counted import Matrix
 from .depth import expected_logs, thinning_rates
 from .lookup import ModelLookup, VocabularyRows
+from .shallow import common_depth
 from .space import Space
 from .stats import safe_divide
 from .vector_sums import vector_sums
 from .whole_gene import GeneLookup
 
 DEFAULTS = {"smoothing": 1e-5, "pooling": "mean", "orientation": "auto", "max_reads": None}
-# The common depth is this quantile of the samples, less the blanks: those under this fraction of
-# the median.
-_DEPTH_QUANTILE, _BLANK = 0.05, 0.05
 
 
 def plan_space(
@@ -83,8 +81,7 @@ def with_depth(space: Space, totals: np.ndarray) -> Space:
     totals = totals[totals > 0]
     if not totals.size:
         return replace(space, depth=None)
-    sound = totals[totals >= _BLANK * np.median(totals)]
-    return replace(space, depth=float(np.quantile(sound, _DEPTH_QUANTILE, method="lower")))
+    return replace(space, depth=common_depth(totals))
 
 
 def completed(space: Space, counts: np.ndarray, totals: np.ndarray) -> Space:

@@ -4,22 +4,28 @@ A k-mer is split into a head `i` and a tail `j`. The features are the odds ratio
 `p(ij) / (p(i) p(j))`, and for each head the information `sum_j p(j|i) log2(ratio)`.
 """
 
+from dataclasses import replace
 from functools import cache, partial
 
 import numpy as np
 import pandas as pd
 
 from ..sequences.codes import other_strand
-from ..sequences.samples import Samples
+from ..sequences.samples import Samples, TableSamples
 from ..sequences.scan import Ragged, scan_with_tails
 from ..sequences.tally import Tally
 from ..support.memory import require_memory
 from .ico_layout import ico_width, information_heads, ratio_codes, ratio_heads
 from .records import IcoFeatures
+from .shallow import common_depth
 from .space import IcoSettings, SharedStretch
 from .stats import dropped, kept_rows, safe_divide, sample_stats
 from .trimming import Trimmed
 
+# With more reads than this, ICO vectors differ too little in their noise to show the depth.
+_DEEP = 10_000
+# Samples under the common depth would teach a kernel what depth looks like, so there are few.
+_SHALLOWEST = 0.02
 _ratio_codes = cache(ratio_codes)
 
 
@@ -125,3 +131,23 @@ def compute_ico(
     stats = sample_stats(samples.ids, depths, kmers, samples.min_reads, samples.mate_reads)
     stats, protocol = trimmed.account(stats)
     return kept_ico(vectors, settings, stats, protocol), stats
+
+
+def with_thinned(
+    ico: IcoFeatures, samples: Samples, stats: pd.DataFrame, n_jobs: int = 1
+) -> IcoFeatures:
+    """The results of `compute_ico`, and `thinned` vectors if the depths are low and unequal."""
+    reads = np.minimum(stats.loc[list(ico.ids), "reads"].to_numpy(), samples.max_reads or np.inf)
+    depth = int(np.ceil(common_depth(reads, _SHALLOWEST)))
+    if depth >= min(_DEEP, reads.max()):
+        return ico
+    if isinstance(samples, TableSamples):
+        fewer: Samples = samples.subsampled(depth)
+    else:
+        fewer = replace(samples, max_reads=depth)
+    settings = ico.settings
+    again, _ = compute_ico(fewer, settings.kmer_size, settings.scaling, n_jobs, settings.stretch)
+    # A subsample of a very few reads may have no k-mers, and so no row.
+    thinned = ico.vectors.copy()
+    thinned[pd.Index(ico.ids).get_indexer(again.ids)] = again.vectors
+    return replace(ico, thinned=thinned)

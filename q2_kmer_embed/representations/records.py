@@ -21,6 +21,7 @@ class FeatureMatrix:
     fit to the model, where there is one, and `dropped` says why an input id has no row.
     `protocol` has, by id and as far as they are known, the `reads` behind each row, their mean
     `read_length`, and the mean `counted_length` of the parts that were counted.
+    `thinned` is as in `IcoFeatures`.
     """
 
     ids: tuple[str, ...]
@@ -30,12 +31,12 @@ class FeatureMatrix:
     fit: np.ndarray | None = None
     dropped: dict[str, str] = field(default_factory=dict)
     protocol: pd.DataFrame | None = None
+    thinned: np.ndarray | None = None
 
     def take(self, rows: np.ndarray) -> "FeatureMatrix":
-        ids, fit = tuple(self.ids[row] for row in rows), self.fit
-        return replace(
-            self, ids=ids, values=self.values[rows], fit=None if fit is None else fit[rows]
-        )
+        ids = tuple(self.ids[row] for row in rows)
+        fit, thinned = (None if x is None else x[rows] for x in (self.fit, self.thinned))
+        return replace(self, ids=ids, values=self.values[rows], fit=fit, thinned=thinned)
 
     def measured(self, column: str) -> np.ndarray:
         """A column of `protocol` for each row, with NaN where it is not known."""
@@ -117,16 +118,23 @@ class Embedding:
 
 @dataclass(frozen=True, eq=False)
 class IcoFeatures:
-    """An ICO vector for each sample."""
+    """An ICO vector for each sample.
+
+    The vector of a shallow sample shows its depth. So a shallow study also has the vectors of its
+    samples once they are `thinned` to a common depth, for learners to train on.
+    """
 
     ids: tuple[str, ...]
     vectors: np.ndarray
     settings: IcoSettings
     dropped: dict[str, str] = field(default_factory=dict)
     protocol: pd.DataFrame | None = None
+    thinned: np.ndarray | None = None
 
     def __post_init__(self) -> None:
-        _check_rows(self.ids, self.vectors, ico_width(self.settings.kmer_size))
+        for vectors in (self.vectors, self.thinned):
+            if vectors is not None:
+                _check_rows(self.ids, vectors, ico_width(self.settings.kmer_size))
 
     @property
     def origin(self) -> IcoSettings:
@@ -135,5 +143,12 @@ class IcoFeatures:
     def matrix(self) -> FeatureMatrix:
         names = ico_names(self.settings.kmer_size)
         return FeatureMatrix(
-            self.ids, names, self.vectors, self.settings, None, self.dropped, self.protocol
+            self.ids,
+            names,
+            self.vectors,
+            self.settings,
+            None,
+            self.dropped,
+            self.protocol,
+            self.thinned,
         )

@@ -1,9 +1,18 @@
-"""Measuring what a sample under the common depth lacks, by thinning deep training samples."""
+"""A study's common depth, and what a sample under it lacks, measured by thinning deep ones."""
 
 import numpy as np
 
 # The effect of a lower depth is measured on this many samples, at depths this factor apart.
 _THINNED_SAMPLES, _DEPTH_STEP = 100, 2.0
+# The common depth is this quantile of the samples, less the blanks: those under this fraction of
+# the median.
+_DEPTH_QUANTILE, _BLANK = 0.05, 0.05
+
+
+def common_depth(totals: np.ndarray, quantile: float = _DEPTH_QUANTILE) -> float:
+    """For features that are made without labels, from the positive `totals` of the samples."""
+    sound = totals[totals >= _BLANK * np.median(totals)]
+    return float(np.quantile(sound, quantile, method="lower"))
 
 
 def lower_depths(depth: float, least: float) -> np.ndarray:

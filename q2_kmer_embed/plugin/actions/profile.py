@@ -92,4 +92,5 @@ def compute_ico(
 
     samples = open_samples(sequences, table, min_reads, max_reads, random_state)
     stretch = stretch_for(samples, reference.record if reference else None, shared_stretch, n_jobs)
-    return ico.compute_ico(samples, kmer_size, scaling, n_jobs, stretch)
+    features, stats = ico.compute_ico(samples, kmer_size, scaling, n_jobs, stretch)
+    return ico.with_thinned(features, samples, stats, n_jobs), stats

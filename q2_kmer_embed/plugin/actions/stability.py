@@ -14,7 +14,6 @@ from ...models.settings import Settings
 from ...representations.records import FeatureMatrix
 from ...sequences.source import SequenceSource
 from ...support.errors import require
-from ...support.memory import require_memory
 from ...support.threads import thread_count
 from ..atlas_field import ATLAS
 from ..fields import FEATURES, N_JOBS, POSITIVE, RANDOM_STATE, SAMPLES
@@ -26,8 +25,6 @@ if TYPE_CHECKING:
     from ...sequences.samples import Samples
 
 _SHARE = Float % Range(0, 1, inclusive_start=False)
-# One fit holds two single-precision copies of each value.
-_LASSO_BYTES = 8
 _VARIANTS = {"Dynamic DectICO": True, "Non-dynamic DectICO": False}
 
 
@@ -117,7 +114,7 @@ def assess_stability(
     max_reads: int | None = None,
     max_features: int | None = None,
 ) -> None:
-    from ...evaluation.classifier import FeatureLearner, labelled
+    from ...evaluation.classifier import FeatureLearner, labelled, require_room
     from ...evaluation.dectico import require_feasible
     from ...evaluation.samples import SampleLearner, labelled_table
     from ...evaluation.stability import Plan, assess
@@ -162,11 +159,7 @@ def assess_stability(
         design = labelled(features, columns, min_reads)
         shape = round(train_share * len(design.ids)), len(features.names)
         if learner == "lasso":
-            require_memory(
-                _LASSO_BYTES * shape[0] * shape[1] * min(thread_count(n_jobs), cv + 1),
-                f"The lasso on {shape[0]:,} samples of {shape[1]:,} features",
-                "Lower n_jobs, filter out rare features, or use a smaller kmer_size.",
-            )
+            require_room(*shape, cv, n_jobs)
             lasso = Lasso(random_state, max_features=max_features)
             learners = {"Lasso": FeatureLearner(lasso, features, transform)}
         else:
