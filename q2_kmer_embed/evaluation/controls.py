@@ -31,10 +31,13 @@ class _OneNumber:
 
     def _values(self, rows: np.ndarray, centre: float, scale: float) -> np.ndarray:
         standard = (self.numbers[rows] - centre) / scale
-        return np.column_stack([standard, standard**2])
+        # The intercept takes up the square's mean, and the solver then needs fewer steps.
+        return np.column_stack([standard, standard**2 - 1])
 
     def estimator(self) -> Any:
-        return LogisticRegression(class_weight="balanced") if self.classes else Ridge()
+        return (
+            LogisticRegression(class_weight="balanced", max_iter=1000) if self.classes else Ridge()
+        )
 
     def fit(self, rows: np.ndarray, target: Target, n_jobs: int) -> Any:
         # Equal numbers may differ by rounding, which must not be stretched into a signal.

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from ..sequences.batch import SequenceBatch
 from ..sequences.sketch import ALL, Sketch, hashed, sketch
@@ -129,6 +130,31 @@ def _cut(
     return first, last
 
 
+@kernel()
+def _cover(table: tuple, spans: tuple, least: np.ndarray, covered: np.ndarray) -> None:
+    (counts, sequences, offsets), (starts, stops) = table, spans
+    steps = np.empty(covered.shape[1] + 1)
+    for row in range(least.size):
+        steps[:] = 0
+        for entry in range(offsets[row], offsets[row + 1]):
+            steps[starts[sequences[entry]]] += counts[entry]
+            steps[stops[sequences[entry]]] -= counts[entry]
+        reads = 0.0
+        for position in range(covered.shape[1]):
+            reads += steps[position]
+            covered[row, position] = reads >= least[row]
+
+
+def covered_positions(
+    counts: sparse.csr_array, starts: np.ndarray, stops: np.ndarray, least: np.ndarray, length: int
+) -> np.ndarray:
+    """Where each sample has its `least` reads; the sequences' spans lie within the `length`."""
+    covered = np.empty((least.size, length), bool)
+    table = counts.data.astype(float), counts.indices.astype("i8"), counts.indptr.astype("i8")
+    _cover(table, (starts, stops), least, covered)
+    return covered
+
+
 def commonest(batch: SequenceBatch, prevalence: np.ndarray, bases: int) -> np.ndarray:
     """The most prevalent sequences, up to this many bases. Their content breaks ties."""
     ranked = np.argsort(-prevalence, kind="stable")
@@ -144,10 +170,10 @@ def commonest(batch: SequenceBatch, prevalence: np.ndarray, bases: int) -> np.nd
     return order[np.cumsum(lengths) - lengths < bases]
 
 
-def _numbered(kmers: Sketch, codes: np.ndarray) -> Sketch:
-    """With positions in `codes` in place of codes; any other k-mer has the one past the end."""
-    rows = KmerIndex(codes, ANCHOR).rows(kmers.codes).view(np.uint32)
-    return kmers._replace(codes=np.minimum(rows, np.uint32(codes.size)))
+def _numbered(kmers: Sketch, index: KmerIndex, n_codes: int) -> Sketch:
+    """With positions in the index in place of codes; any other k-mer has the one past the end."""
+    rows = index.rows(kmers.codes).view(np.uint32)
+    return kmers._replace(codes=np.minimum(rows, np.uint32(n_codes)))
 
 
 def lay_out(batch: SequenceBatch, prevalence: np.ndarray) -> tuple[np.ndarray, _Axis]:
@@ -157,7 +183,7 @@ def lay_out(batch: SequenceBatch, prevalence: np.ndarray) -> tuple[np.ndarray, _
     kmers, tally = sketch(batch, ANCHOR, CEILING), Tally(ANCHOR)
     tally.add(kmers.codes, kmers.offsets)
     codes = tally.result()[0]
-    kmers = _numbered(kmers, codes)
+    kmers = _numbered(kmers, KmerIndex(codes, ANCHOR), codes.size)
 
     def empty_axis() -> _Axis:
         return _Axis(np.zeros(codes.size, np.int32), np.zeros(codes.size, np.int8))
@@ -182,14 +208,21 @@ def lay_out(batch: SequenceBatch, prevalence: np.ndarray) -> tuple[np.ndarray, _
 
 
 def find_anchors(batch: SequenceBatch, gene_map: GeneMap) -> Anchors:
-    kmers = _numbered(sketch(batch, ANCHOR, CEILING), gene_map.codes)
+    index = KmerIndex(gene_map.codes, ANCHOR)
     axis = _Axis(
         np.append(gene_map.positions, 0).astype("i4"), np.append(gene_map.strands, 0).astype("i1")
     )
-    along, positions = np.empty((2, kmers.codes.size + 1), np.int32)
+    # Only the part that is filled takes memory.
+    along, positions = np.empty((2, batch.lengths.sum() + 1), np.int32)
     out = Anchors(along, positions, np.zeros(len(batch) + 1, np.int64), np.zeros(len(batch), bool))
-    _find(kmers, batch.lengths, axis, out)
-    return out
+    # The k-mers of a piece stay in the processor's cache from one step to the next.
+    for piece in batch.pieces():
+        some = batch.take(piece)
+        kmers = _numbered(sketch(some, ANCHOR, CEILING), index, gene_map.codes.size)
+        own = out._replace(offsets=out.offsets[piece.start :], turned=out.turned[piece])
+        _find(kmers, some.lengths, axis, own)
+    used = slice(out.offsets[-1] + 1)
+    return out._replace(along=along[used], positions=positions[used])
 
 
 def cut_points(

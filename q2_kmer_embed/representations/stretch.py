@@ -24,18 +24,11 @@ _TAG_GAIN = 2
 
 def coverage(counts: sparse.csr_array, located: Located, length: int) -> np.ndarray:
     """Whether each sample (rows) covers each position of a map of this length."""
+    from .anchoring import covered_positions
+
     starts, stops = (np.clip(ends, 0, length) for ends in located.spans)
-    sequences = np.arange(starts.size)
-    steps = sparse.csr_array(
-        (
-            np.repeat([1.0, -1.0], starts.size),
-            (np.tile(sequences, 2), np.concatenate([starts, stops])),
-        ),
-        (starts.size, length + 1),
-    )
-    reads = (counts @ steps).astype(np.float32).toarray().cumsum(axis=1)[:, :-1]
-    placed = (counts @ located.placed)[:, None]
-    return (reads >= _COVERING * placed) & (placed > 0)
+    least = _COVERING * (counts @ located.placed)
+    return covered_positions(counts, starts, stops, np.where(least > 0, least, np.inf), length)
 
 
 def spans_of(covered: np.ndarray) -> Stretch:
