@@ -31,13 +31,14 @@ ACCURACY = [
     "actions small --api-only",
 ]
 TIMINGS = [
+    # This leaves the bytecode that an install has.
+    "loading",
     "classify_speed",
     "scale tables",
     "actions extremes",
     "accuracy speed",
     "studies speed",
     "atlas speed",
-    "loading",
     "actions small",
     "actions large",
     "actions estimators",

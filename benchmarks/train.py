@@ -7,7 +7,7 @@
 Losses are taken on 5,000 sequences that nothing trains on, by one routine and on the same pairs.
 Ratios are of the work itself: compiling, reading the FASTA and writing gensim's corpus file are
 left out, and building the vocabulary is in, on both sides. gensim's full run takes ten minutes;
-`--project` estimates its time in seconds, and gives no loss for it.
+`--project` estimates its time from a 25th of that work, and gives no loss for it.
 """
 
 import argparse
@@ -91,7 +91,7 @@ def run_gensim(sequences: SequenceBatch, k: int) -> tuple[float, Word2Vec]:
 def projected_gensim(sequences: SequenceBatch, trained: Trained) -> float:
     """The seconds of a full run, from one pass over a fifth of the sequences.
 
-    gensim skips the pairs that it has learned, so it starts from our vectors, at its fastest.
+    gensim speeds up as it learns, so the pass starts from our trained vectors.
     """
     k, some = trained.model.kmer_size, sequences.take(slice(len(sequences) // 5))
     peer = gensim_model()
