@@ -27,20 +27,17 @@ ACCURACY = [
     "inference",
     "explanation",
     "panel",
-    # This compiles every kernel for the timings.
-    "actions small --api-only",
 ]
 TIMINGS = [
-    # This leaves the bytecode that an install has.
+    # These two leave the bytecode and the compiled kernels for the others.
     "loading",
-    "classify_speed",
+    "actions small --api-only",
+    "classify_speed --no-report",
     "scale tables",
-    "actions extremes",
     "accuracy speed",
     "studies speed",
     "atlas speed",
     "actions small",
-    "actions large",
     "actions estimators",
     "parsers",
     "libraries",
@@ -51,10 +48,13 @@ TIMINGS = [
     "dectico",
     "train gensim -k 6 --project",
     "train greengenes --project",
+    "actions extremes",
+    "actions large",
 ]
-# Together these take longer than all the others.
+# The slowest parts, which `--long` adds.
 LONG = [
     "atlas fragments build",
+    "classify_speed",
     "actions small --first-use",
     "train gensim -k 6",
     "train gensim",
@@ -95,8 +95,10 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(
         description=__doc__, epilog=f"The default parts: {'; '.join(ACCURACY + TIMINGS)}."
     )
-    parser.add_argument("parts", nargs="*", default=ACCURACY + TIMINGS)
+    parser.add_argument("parts", nargs="*")
+    parser.add_argument("--only", choices=["accuracy", "timings"], help="of the default parts")
     parser.add_argument("--long", action="store_true", help=f"add these: {'; '.join(LONG)}")
     arguments = parser.parse_args()
-    if failed := failures(arguments.parts + LONG * arguments.long):
+    default = {"accuracy": ACCURACY, "timings": TIMINGS, None: ACCURACY + TIMINGS}[arguments.only]
+    if failed := failures((arguments.parts or default) + LONG * arguments.long):
         sys.exit(f"These parts failed: {'; '.join(failed)}.")
