@@ -117,6 +117,7 @@ def confounds(seeds: int) -> Iterator[dict]:
     """The AUC of random labels, of which one has a quarter of the reads or lacks some bases."""
     one, five, ten = (list(trimmings(bases).values()) for bases in (1, 5, 10))
     runs = {
+        "Nothing, in a shallow study": _random_labels([thinning(1)], SHALLOW),
         "Depth, in a shallow study": _random_labels([thinning(4)], SHALLOW),
         "Trimming": _random_labels([one[1], five[0], ten[1], one[0], five[1], ten[0]]),
     }

@@ -60,7 +60,7 @@ def test_the_report_of_a_lasso():
         assert headlines[:2] == [f"{balanced_accuracy_score(truth, predicted):.3f}", "0.333"]
         scores = page.table("accuracy-by-class")[["precision", "recall", "F1", "samples"]]
         np.testing.assert_allclose(
-            scores.T, precision_recall_fscore_support(truth, predicted), 1e-6
+            scores.T, precision_recall_fscore_support(truth, predicted, average=None), 1e-6
         )
         assert set(CLASSES) <= set(page.chart_text("confusion-matrix"))
         assert {"roc-curves", "calibration", "penalty-path", "fit-to-the-model"} <= {*page.charts}

@@ -22,13 +22,17 @@ from ..types import (
 
 
 @method(
-    "Predict the class of new samples",
+    "Predict new samples with a lasso or DectICO",
     "Predicts each sample on its own, from features that were made as the training features were: "
     "an embedding with the training embedding as its `reference`, ICO features with the same "
     "settings, or a table of counts, where missing training features count as zero. A sample "
     "with too few usable reads, other trimming or another kind of community is Unassigned.",
     inputs={
-        "classifier": Field(KmerFeatureClassifier, "From `fit-lasso` or `fit-dectico`."),
+        "classifier": Field(
+            KmerFeatureClassifier,
+            "From `classify-lasso`, `classify-dectico` or their `fit-` methods. For a "
+            "model of `classify-samples`, use `predict-samples`.",
+        ),
         "features": FEATURES,
     },
     parameters=COHORT,

@@ -60,9 +60,9 @@ def count_kmers(
 
 
 @method(
-    "Compute ICO features",
-    "Describe each sample by the intrinsic correlation of oligonucleotides: how far the start "
-    "of a k-mer predicts its end.",
+    "Compute oligonucleotide correlation (ICO) features",
+    "Describe each sample by the intrinsic correlation of oligonucleotides (ICO): how far the "
+    "start of a k-mer predicts its end.",
     inputs={**SAMPLES, "reference": STRETCH_REFERENCE},
     parameters={
         "kmer_size": ICO_KMER_SIZE,
