@@ -10,10 +10,17 @@ def class_pairs(n_classes: int) -> list[tuple[int, int]]:
     return list(combinations(range(n_classes), 2))
 
 
+def pairs_of_classes(n_classes: int) -> np.ndarray:
+    """For each class (rows), the positions of its pairs with the other classes in their order."""
+    positions = np.zeros((n_classes, n_classes), np.int64)
+    positions[np.triu_indices(n_classes, 1)] = np.arange(n_classes * (n_classes - 1) // 2)
+    return (positions + positions.T)[~np.eye(n_classes, dtype=bool)].reshape(n_classes, -1)
+
+
 def class_scores(decisions: np.ndarray, n_classes: int) -> np.ndarray:
     """Each class's narrowest pairwise margin, which is positive if it wins all of its pairs."""
-    scores = np.full((len(decisions), n_classes), np.inf)
-    for decision, (first, second) in zip(decisions.T, class_pairs(n_classes), strict=True):
-        scores[:, first] = np.minimum(scores[:, first], decision)
-        scores[:, second] = np.minimum(scores[:, second], -decision)
+    scores = np.empty((len(decisions), n_classes))
+    for own, pairs in enumerate(pairs_of_classes(n_classes)):
+        signs = np.where(np.arange(n_classes - 1) < own, -1, 1)
+        scores[:, own] = (decisions[:, pairs] * signs).min(axis=1)
     return scores

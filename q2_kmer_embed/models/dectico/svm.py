@@ -4,7 +4,7 @@ import numpy as np
 from sklearn import config_context
 
 from ..weights import sample_weights
-from .pairs import class_pairs
+from .pairs import pairs_of_classes
 
 
 def fit_svm(
@@ -19,14 +19,10 @@ def fit_svm(
     with config_context(assume_finite=True):
         svm = SVC(C=cost, kernel="precomputed", random_state=0)
         svm.fit(kernel, labels, sample_weight=len(labels) * sample_weights(labels, study))
-    pairs = class_pairs(len(svm.classes_))
-    # Libsvm packs a support vector's coefficients in the order of its opposing classes.
-    packed = np.zeros((len(labels), len(svm.dual_coef_)))
-    packed[svm.support_] = svm.dual_coef_.T
-    coefficients = np.zeros((len(labels), len(pairs)))
-    for pair, (first, second) in enumerate(pairs):
-        coefficients[labels == first, pair] = packed[labels == first, second - 1]
-        coefficients[labels == second, pair] = packed[labels == second, first]
+    pairs, supports = pairs_of_classes(len(svm.classes_)), svm.support_
     # Scikit-learn turns the sign for two classes only.
-    sign = -1 if len(pairs) == 1 else 1
-    return sign * coefficients, sign * svm.intercept_
+    sign = -1 if len(pairs) == 2 else 1
+    coefficients = np.zeros((len(labels), len(svm.intercept_)))
+    # Libsvm packs a support vector's coefficients in the order of its opposing classes.
+    coefficients[supports[:, None], pairs[labels[supports]]] = sign * svm.dual_coef_.T
+    return coefficients, sign * svm.intercept_
