@@ -70,6 +70,17 @@ def test_an_offset_is_found_from_the_cohort_or_from_ten_controls(rng, studies):
     assert before < 0.55 and known > before + 0.9 * (after - before)
 
 
+def test_recentring_is_hardly_moved_by_another_mix_of_classes():
+    def mixed(cases, offset):
+        y = (np.arange(1000) < cases).astype(int)
+        return scored(4 * (y - 0.5) + np.random.default_rng(cases).normal(size=1000) + offset, y)
+
+    new = mixed(750, 3)
+    found = recentred(new, validation_of(mixed(500, 0).assign(fold=np.arange(1000) % 5)))
+    # Matching the means would leave an error of 1.
+    np.testing.assert_allclose(log_odds(found) - log_odds(new), -3, atol=0.6)
+
+
 def test_a_shifted_cohort_gets_a_threshold_without_the_studies_offsets(rng):
     validation = of_studies(rng)
     new = recentred(cohort(rng, 2000, offset=3), validation)

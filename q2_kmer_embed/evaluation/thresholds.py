@@ -21,6 +21,7 @@ _LEAST_PROBABILITY = 1e-12
 # Before any sample is known, cohorts are taken to differ about as much as the samples of one class
 # do. That is worth one known sample whose offset is 0.
 _PRIOR_SAMPLES = 1
+_OUTER_DECILES = 0.1, 0.9
 _NO_TEST = "one of those, so no test of the model"
 
 
@@ -155,15 +156,24 @@ def _without_offsets(table: pd.DataFrame) -> pd.DataFrame:
     )
 
 
+def _middle(table: pd.DataFrame) -> np.ndarray:
+    """Halfway between the outer deciles of the scores, which the mix of classes moves little."""
+    return np.quantile(_scores(table[assigned(table)]), _OUTER_DECILES, axis=0).mean(axis=0)
+
+
 def _recentred(table: pd.DataFrame, reference: pd.DataFrame) -> pd.DataFrame:
     if not assigned(table).any() or not assigned(reference).any():
         return table
-    offset = _expected(reference).level - _scores(table[assigned(table)]).mean(axis=0)
-    return _shifted(table, offset)
+    if not classes_of(table):
+        mean = _scores(table[assigned(table)]).mean(axis=0)
+        return _shifted(table, _expected(reference).level - mean)
+    if STUDY in reference:
+        reference = _without_offsets(reference)
+    return _shifted(table, _middle(reference) - _middle(table))
 
 
 def recentred(table: pd.DataFrame, validation: Validation) -> pd.DataFrame:
-    """Shift a cohort until its mean score is that of a cohort mixed like the training samples."""
+    """Shift a cohort until its scores lie like those of one mixed like the training samples."""
     given = assigned(table)
     require(
         given.sum() != 1,
