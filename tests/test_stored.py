@@ -1,6 +1,7 @@
 """Artifacts of every released format version still open, and still give what they gave.
 
 Each folder of tests/stored/VERSION is the data directory of one artifact. Never rewrite them.
+Version 3 has only the artifacts whose records differ from those of version 2.
 """
 
 import shutil
@@ -54,12 +55,15 @@ ONLY_IN = {
 }
 ALL = TYPES | ONLY_IN["1"] | ONLY_IN["2"]
 EVERY_ARTIFACT = [(version, name) for version, own in ONLY_IN.items() for name in TYPES | own]
+EVERY_ARTIFACT += [("3", path.name) for path in sorted((STORED / "3").iterdir())]
 INPUTS = {"sequences": "FeatureData[Sequence]", "table": "FeatureTable[Frequency]"}
 methods = kmer_embed.methods
 
 
 @cache
 def opened(version, name):
+    if version == "3" and (version, name) not in EVERY_ARTIFACT:
+        return opened("2", name)
     return rachis.Artifact.import_data((ALL | INPUTS)[name], STORED / version / name)
 
 
@@ -111,6 +115,8 @@ def test_feature_classifiers_predict_the_same(stored, name):
         ("2", "ridge", False, "ridge"),
         ("2", "ridge", True, "refitted"),
         ("2", "regressor", False, "regressor"),
+        ("3", "ridge", False, "ridge"),
+        ("3", "ridge", True, "refitted"),
     ],
 )
 def test_models_of_sequences_predict_the_same(version, name, new_study, expected):
@@ -129,11 +135,12 @@ def test_a_blend_cannot_be_refitted_so_it_makes_the_same_calls_or_none():
     assert set(found["prediction"]) == {"Unassigned"}
 
 
-def test_a_stored_model_does_not_depend_on_the_constants_of_the_code(monkeypatch):
+@pytest.mark.parametrize("version", "23")
+def test_a_stored_model_does_not_depend_on_the_constants_of_the_code(monkeypatch, version):
     monkeypatch.setattr(Settings.__init__, "__defaults__", (7,) * len(fields(Settings)))
-    inputs = (opened("2", x) for x in ("ridge", "sequences", "table"))
+    inputs = (opened(version, x) for x in ("ridge", "sequences", "table"))
     found = methods.predict_samples(*inputs, new_study=True).predictions
-    assert_same(found, opened("2", "refitted-predictions"))
+    assert_same(found, opened(version, "refitted-predictions"))
 
 
 @pytest.mark.parametrize(

@@ -114,7 +114,13 @@ def _methods(model: SampleModel, table: TableSamples) -> tuple[str, ...]:
         fate = f"cut to {protocol.longest:,} bases" if protocol.longest else "used whole"
         sequences = f"The sequences did not lie on one amplicon, and were {fate}."
     kmers, *whole = (part.representation for part in linear.parts)
-    features = f"{len(kmers):,} k-mers" + "".join(f" and {len(x):,} sequences" for x in whole)
+    features = f"{len(kmers):,} k-mers"
+    features += "".join(f" and {len(set(x.names())):,} sequences" for x in whole)
+    values = (
+        "the probabilities that they reach thresholds"
+        if model.classes and model.settings.threshold_factor
+        else "the expectation of their logarithms"
+    )
     studies = (
         "" if model.training.target.study is None else ", with each study centred on its own mean"
     )
@@ -127,8 +133,8 @@ def _methods(model: SampleModel, table: TableSamples) -> tuple[str, ...]:
     return (
         sequences,
         *subsampling,
-        f"Counts of {features} were replaced by the expectation of their logarithms at a "
-        f"common depth of {protocol.depth:,.0f} reads.",
+        f"Counts of {features} were replaced by {values} at a common depth of "
+        f"{protocol.depth:,.0f} reads.",
         f"The model was a ridge regression on these{studies}, {calibration} on inner folds.",
     )
 

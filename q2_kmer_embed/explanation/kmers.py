@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from ..representations.depth import thinning_rates
 from ..representations.embedded import EmbeddedKmers
 from ..representations.kmers import Kmers
 from ..sequences.batch import reverse_complement
@@ -49,8 +48,8 @@ def top_kmers(attribution: Attribution, most: int) -> dict[str, pd.DataFrame]:
         if attribution.classes:
             coefficients = coefficients - coefficients.mean(axis=1, keepdims=True)
         units = source.units(profiles)
-        rates = thinning_rates(profiles.reads, profiles.depth)
-        values, units = source.scale(source.totals(profiles, units), rates), units.tocsc()
+        values = source.scale(source.totals(profiles, units), profiles.reads, profiles.depth)
+        units = units.tocsc()
         for name, weights in contrasts.weights.items():
             score, factor = lead_over_rest(attribution.classes, name)
             effect = factor * (weights @ values).clip(0) * coefficients[:, score]

@@ -88,7 +88,7 @@ class _CentredKmers(EmbeddedKmers):
     def loadings(self) -> np.ndarray:
         return super().loadings() - self.centre
 
-    def scale(self, totals: Matrix, rates: np.ndarray) -> Matrix:
+    def scale(self, totals: Matrix, reads: np.ndarray, depth: float | None) -> Matrix:
         # The space has a common depth of its own, in k-mers.
         amounts = pooling_logs(totals, self.space) if self.space.pooling == "log" else totals
         return sparse.diags_array(1 / np.maximum(amounts.sum(axis=1), 1e-12)) @ amounts

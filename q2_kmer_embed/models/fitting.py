@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from ..representations.depth import require_counts
 from ..representations.kmers import Kmers
 from ..representations.protocol import Protocol
 from ..representations.shallow import lower_depths, samples_to_thin
+from ..representations.steps import ladder_thresholds, quantile_thresholds
 from ..representations.whole_sequences import Sequences
 from ..sequences.dereplicate import dereplicate
 from ..sequences.samples import Samples, TableSamples
@@ -33,19 +33,32 @@ def as_table(samples: Samples, most_reads: int | None, n_jobs: int = 1) -> Table
     return dereplicate(replace(samples, max_reads=samples.max_reads or most_reads), n_jobs)
 
 
-def _representations(
-    protocol: Protocol, profiles: Profiles, settings: Settings
-) -> list[Kmers | Sequences]:
+def _kmers(protocol: Protocol, profiles: Profiles, settings: Settings) -> tuple[Kmers, Matrix]:
+    """The representation, and the samples' totals."""
     amplicon = protocol.whole_gene or protocol.stretch
     k = settings.kmer_size if amplicon else settings.shotgun_kmer_size
-    least_samples = max(2, settings.kmer_prevalence * profiles.reads.size)
-    kmers = Kmers.fit(profiles, k, settings.most_kmers, least_samples)
-    # Which genes a sequence is placed on depends on its region, but their k-mers hardly do.
-    return (
-        [kmers]
-        if protocol.whole_gene
-        else [kmers, Sequences.fit(profiles, settings.most_sequences)]
+    stepped = bool(settings.threshold_factor)
+    prevalence = settings.threshold_prevalence if stepped else settings.kmer_prevalence
+    kmers = Kmers.fit(profiles, k, settings.most_kmers, max(2, prevalence * profiles.reads.size))
+    totals = kmers.totals(profiles)
+    if stepped:
+        assert profiles.depth
+        thresholds = quantile_thresholds(totals, profiles.reads, profiles.depth)
+        kmers = replace(kmers, thresholds=thresholds)
+    return kmers, totals
+
+
+def _sequences(profiles: Profiles, settings: Settings) -> tuple[Sequences, Matrix]:
+    sequences = Sequences.fit(profiles, settings.most_sequences)
+    totals = sequences.totals(profiles)
+    if not settings.threshold_factor:
+        return sequences, totals
+    assert profiles.depth
+    columns, thresholds = ladder_thresholds(
+        totals, profiles.reads, profiles.depth, settings.threshold_factor
     )
+    ids = tuple(sequences.ids[column] for column in columns.tolist())
+    return Sequences(ids, thresholds=thresholds), totals[:, columns]
 
 
 def _depth_shifts(
@@ -62,8 +75,11 @@ def _depth_shifts(
     weights = target.weights[rows] / target.weights[rows].sum()
     means = np.zeros((depths.size, parts[0].coefficients.shape[1]))
     for part, own in zip(parts, totals, strict=True):
-        thinned = partial(part.representation.features, own[rows], profiles.reads[rows])
-        means += [weights @ thinned(depth) @ part.coefficients for depth in depths]
+        deep = own[rows]
+        for mean, depth in zip(means, depths, strict=True):
+            shallow = part.representation.for_depth(depth / profiles.depth)
+            features = shallow.features(deep, profiles.reads[rows], depth)
+            mean += weights @ features @ part.coefficients
     return depths, means - means[-1]
 
 
@@ -88,11 +104,15 @@ def fit_linear(
     target, profiles = target.take(rows), profiles.take(rows)
     depth = float(np.quantile(profiles.reads, settings.depth_quantile, method="lower"))
     protocol, profiles = replace(protocol, depth=depth), replace(profiles, depth=depth)
-    sources = [*_representations(protocol, profiles, settings)]
-    totals = [source.totals(profiles) for source in sources]
-    blocks = [
-        x.features(own, profiles.reads, depth) for x, own in zip(sources, totals, strict=True)
-    ]
+    if not target.classes:
+        # A number follows abundances over their whole range, which logarithms keep.
+        settings = replace(settings, threshold_factor=None)
+    counted: list[tuple[Kmers | Sequences, Matrix]] = [_kmers(protocol, profiles, settings)]
+    # Which genes a sequence is placed on depends on its region, but their k-mers hardly do.
+    if not protocol.whole_gene:
+        counted.append(_sequences(profiles, settings))
+    sources, totals = zip(*counted, strict=True)
+    blocks = [source.features(own, profiles.reads, depth) for source, own in counted]
 
     penalty = settings.class_penalty if target.classes else settings.number_penalty
     if travelling or target.study is not None:

@@ -46,7 +46,10 @@ def _scales(block: Matrix, weights: np.ndarray, power: float) -> np.ndarray:
     if isinstance(block, np.ndarray):
         variances = np.einsum("i,ij,ij->j", weights, block, block)
     else:
-        variances = weights @ block.astype(float) ** 2 - (weights @ block.astype(float)) ** 2
+        # Sparse arithmetic would sort each row first, which takes longer than these sums.
+        weighted = np.repeat(weights.astype(float), np.diff(block.indptr)) * block.data
+        means = np.bincount(block.indices, weighted, block.shape[1])
+        variances = np.bincount(block.indices, weighted * block.data, block.shape[1]) - means**2
     # Single precision cannot tell a smaller variance from none.
     deviations = np.sqrt(np.where(variances > 1e-11, variances, 0))
     if not deviations.any():

@@ -23,10 +23,15 @@ class Settings:
     shotgun_kmer_size: int = 8
     # Neighbouring k-mers say much the same, and more than this many add nothing.
     most_kmers: int = 2048
-    # K-mers are there for what many samples share, so each must occur once in ten of them.
+    # K-mers are there for what many samples share, so each must occur once in ten of them. Rarer
+    # ones are noise as logarithms, but tell something as present or absent.
     kmer_prevalence: float = 0.1
+    threshold_prevalence: float = 0.05
     # This bounds the model's size for raw reads; a denoised table seldom has more that recur.
     most_sequences: int = 16_384
+    # A sequence's thresholds are this factor apart; closer ones add nothing. With None, a
+    # classifier takes logarithms in place of all thresholds, as a regressor always does.
+    threshold_factor: float | None = 16
 
     # The sequences together have this many times the variance of the k-mers together.
     sequence_weight: float = 2.0

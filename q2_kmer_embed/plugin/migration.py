@@ -149,5 +149,13 @@ def _from_version_1(record: Stored) -> Stored:
     return record
 
 
+def _from_version_2(record: Stored) -> Stored:
+    if record.name == "SampleModel":
+        # A refitted model has logarithms, as the stored one does.
+        record["settings"].fields["threshold_factor"] = None
+    return record
+
+
 def migrate(record: Stored, version: int) -> Stored:
-    return _from_version_1(record) if version == 1 else record
+    steps = {1: _from_version_1, 2: _from_version_2}
+    return steps[version](record) if version in steps else record

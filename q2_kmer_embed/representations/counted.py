@@ -7,11 +7,13 @@ sequences, so the unit's term in a score can be divided among those sequences in
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from scipy import sparse
 
 from ..sequences.batch import SequenceBatch
+from ..support.errors import require
 
 type Matrix = np.ndarray | sparse.csr_array
 
@@ -64,8 +66,12 @@ class Counted(ABC):
         """The units (columns) in each sequence of `profiles.batch`."""
 
     @abstractmethod
-    def scale(self, totals: Matrix, rates: np.ndarray) -> Matrix:
-        """Each unit's value, from its totals in samples that are thinned by these rates."""
+    def scale(self, totals: Matrix, reads: np.ndarray, depth: float | None) -> Matrix:
+        """Each unit's value, from its totals in samples of so many reads, at the common depth."""
+
+    def for_depth(self, fraction: float) -> Self:
+        """This representation as it treats samples that have a fraction of the common depth."""
+        return self
 
     def loadings(self) -> np.ndarray | None:
         """Units by features, unless the units are the features."""
@@ -80,9 +86,7 @@ class Counted(ABC):
         return profiles.counts @ (self.units(profiles) if units is None else units)
 
     def features(self, totals: Matrix, reads: np.ndarray, depth: float | None) -> Matrix:
-        from .depth import thinning_rates
-
-        values, loadings = self.scale(totals, thinning_rates(reads, depth)), self.loadings()
+        values, loadings = self.scale(totals, reads, depth), self.loadings()
         return values if loadings is None else values @ loadings
 
     def transform(self, profiles: Profiles) -> Matrix:
@@ -94,29 +98,65 @@ class Counted(ABC):
 
         The result has a row for each entry of `profiles.counts`.
         """
-        from .depth import thinning_rates
         from .unit_sums import divide_terms
 
         units, loadings = self.units(profiles), self.loadings()
         totals = self.totals(profiles, units)
-        values = self.scale(totals, thinning_rates(profiles.reads, profiles.depth))
+        values = self.scale(totals, profiles.reads, profiles.depth)
         weights = coefficients if loadings is None else loadings @ coefficients
         return divide_terms(profiles.counts, units, totals, values, weights)
 
 
-def log_values(totals: Matrix, rates: np.ndarray, logs: int, normalised: bool) -> Matrix:
-    """The expected logarithms, and with `normalised` each sample's over the root of their sum.
+def over_root_of_sum(values: Matrix) -> Matrix:
+    """Divide each sample's values, in place, so that a rich sample does not outweigh a poor one.
 
-    That keeps a rich sample from outweighing a poor one. A sum has the same mean at every depth,
-    which a sum of squares would not.
+    A sum has the same mean at every depth, which a sum of squares would not.
     """
-    from .depth import expected_logs
-
-    values = expected_logs(totals, rates, logs)
-    if normalised:
-        roots = np.sqrt(np.maximum(values.sum(axis=1), 1e-12), dtype=np.float32)
-        if isinstance(values, np.ndarray):
-            values /= roots[:, None]
-        else:
-            values.data /= np.repeat(roots, np.diff(values.indptr))
+    roots = np.sqrt(np.maximum(values.sum(axis=1), 1e-12), dtype=np.float32)
+    if isinstance(values, np.ndarray):
+        values /= roots[:, None]
+    else:
+        values.data /= np.repeat(roots, np.diff(values.indptr))
     return values
+
+
+def log_values(
+    totals: Matrix, reads: np.ndarray, depth: float | None, logs: int, normalised: bool
+) -> Matrix:
+    """The expected logarithms at the common depth."""
+    from .depth import expected_logs, thinning_rates
+
+    values = expected_logs(totals, thinning_rates(reads, depth), logs)
+    return over_root_of_sum(values) if normalised else values
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Scaled(Counted):
+    """A unit's value is the probability that its count reaches its entry in `thresholds`.
+
+    Without those, it is the expectation of `log(1 + x)`, taken `logs` times.
+    """
+
+    logs: int = 1
+    normalised: bool = True
+    thresholds: np.ndarray | None = None
+
+    def __post_init__(self) -> None:
+        require(
+            self.thresholds is None
+            or (self.thresholds.shape == (len(self),) and np.all(self.thresholds >= 1)),
+            "Each feature needs a threshold of one read or more.",
+        )
+
+    def scale(self, totals: Matrix, reads: np.ndarray, depth: float | None) -> Matrix:
+        from .steps import reach_probabilities
+
+        if self.thresholds is None:
+            return log_values(totals, reads, depth, self.logs, self.normalised)
+        assert depth
+        return over_root_of_sum(reach_probabilities(totals, self.thresholds, reads, depth))
+
+    def for_depth(self, fraction: float) -> Self:
+        if self.thresholds is None:
+            return self
+        return replace(self, thresholds=np.maximum(1, self.thresholds * fraction))

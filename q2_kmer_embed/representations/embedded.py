@@ -42,8 +42,10 @@ class EmbeddedKmers(Counted):
         model = self.model or packaged_model()
         return ModelLookup(model, plan_space(model, self.space).orientation).counts(profiles.batch)
 
-    def scale(self, totals: Matrix, rates: np.ndarray) -> Matrix:
-        amounts = log_values(totals, rates, 1, False) if self.space.pooling == "log" else totals
+    def scale(self, totals: Matrix, reads: np.ndarray, depth: float | None) -> Matrix:
+        amounts = (
+            log_values(totals, reads, depth, 1, False) if self.space.pooling == "log" else totals
+        )
         return sparse.diags_array(1 / np.maximum(amounts.sum(axis=1), 1e-12)) @ amounts
 
     def loadings(self) -> np.ndarray:
@@ -79,5 +81,5 @@ class NearestCentroids(Counted):
             (np.ones(columns.size), columns, offsets), (offsets.size - 1, len(self))
         )
 
-    def scale(self, totals: Matrix, rates: np.ndarray) -> Matrix:
-        return log_values(totals, rates, self.logs, self.normalised)
+    def scale(self, totals: Matrix, reads: np.ndarray, depth: float | None) -> Matrix:
+        return log_values(totals, reads, depth, self.logs, self.normalised)

@@ -1,28 +1,28 @@
-"""Samples as the logarithms of their counts of some k-mers, which related organisms share."""
+"""Samples as their counts of some k-mers, which related organisms share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy import sparse
 
 from ..sequences.codes import check_kmer_size, decode
 from ..support.errors import require
-from .counted import Counted, Matrix, Profiles, log_values
+from .counted import Matrix, Profiles, Scaled
 
 # The k-mers are chosen from this many bases of the commonest sequences.
 _SURVEYED_BASES = 1 << 22
 
 
 @dataclass(frozen=True, eq=False)
-class Kmers(Counted):
-    """`codes` are canonical, and `logs` is how often `log(1 + x)` is taken of a count."""
+class Kmers(Scaled):
+    """`codes` are canonical."""
 
     k: int
     codes: np.ndarray
-    logs: int = 2
-    normalised: bool = True
+    logs: int = field(default=2, kw_only=True)
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         check_kmer_size(self.k)
         codes = self.codes
         require(
@@ -75,6 +75,3 @@ class Kmers(Counted):
         from .unit_sums import dense_totals
 
         return dense_totals(profiles.counts, self.units(profiles) if units is None else units)
-
-    def scale(self, totals: Matrix, rates: np.ndarray) -> Matrix:
-        return log_values(totals, rates, self.logs, self.normalised)

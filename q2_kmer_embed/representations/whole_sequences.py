@@ -1,4 +1,4 @@
-"""Samples as the logarithms of their counts of whole sequences, which tell strains apart."""
+"""Samples as their counts of whole sequences, which tell strains apart."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import sparse
 
 from ..sequences.batch import SequenceBatch, reverse_complement
-from .counted import Counted, Matrix, Profiles, log_values
+from .counted import Profiles, Scaled
 
 # A variant this much rarer than its sequence is a stray fragment, and no sign of another cut.
 _STRAY = 0.1
@@ -32,12 +32,13 @@ def _cut_unevenly(batch: SequenceBatch, samples_with: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True, eq=False)
-class Sequences(Counted):
-    """`ids` are digests of the bases (see `Profiles`), so any two studies can share them."""
+class Sequences(Scaled):
+    """`ids` are digests of the bases (see `Profiles`), so any two studies can share them.
+
+    An id stands once for each of its thresholds.
+    """
 
     ids: tuple[str, ...]
-    logs: int = 1
-    normalised: bool = True
 
     @classmethod
     def fit(cls, profiles: Profiles, most: int) -> "Sequences":
@@ -60,11 +61,8 @@ class Sequences(Counted):
         return list(self.ids)
 
     def count(self, profiles: Profiles) -> sparse.csr_array:
-        columns = pd.Index(self.ids, object).get_indexer(profiles.digests)
+        features, distinct = pd.Index(self.ids, object).factorize()
+        columns = distinct.get_indexer(profiles.digests)
         rows = np.flatnonzero(columns >= 0)
-        return sparse.csr_array(
-            (np.ones(rows.size), (rows, columns[rows])), (columns.size, len(self))
-        )
-
-    def scale(self, totals: Matrix, rates: np.ndarray) -> Matrix:
-        return log_values(totals, rates, self.logs, self.normalised)
+        entries = np.ones(rows.size), (rows, columns[rows])
+        return sparse.csr_array(entries, (columns.size, distinct.size))[:, features]

@@ -17,7 +17,7 @@ import pandas as pd
 
 from .errors import require, writing_to
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST = "manifest.json"
 
 
