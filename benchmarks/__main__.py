@@ -16,7 +16,7 @@ from concurrent.futures import ThreadPoolExecutor
 from .common import ROOT, THREADS, timed
 
 ACCURACY = [
-    "accuracy ten multi-class subsites untuned",
+    "accuracy ten multi-class subsites further",
     "studies held-out known shuffled cut other-region same-stools",
     "protocol",
     "regression",

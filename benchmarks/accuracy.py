@@ -41,10 +41,10 @@ MULTI_CLASS = {
 }
 SUBSITES = {"hmp-v13, 18 subsites": Task("hmp-v13", "body-subsite", "subject")}
 
-# No label of these guided a default. They are not untouched: the sequences of each study were used
-# to check abstention or the shared stretch, and hmp-v13 has the people of hmp-v35.
+# The labels of the first three and the last guided no default. They are not untouched: the
+# sequences of each study were used to check abstention or the shared stretch.
 _COLITIS = tasks.GEVERS.among(cohort=["RISK"], diagnosis=["UC", "IC"])
-UNTUNED = {
+FURTHER = {
     "crohns-qiita2538": tasks.QIITA,
     "moving-pictures, body site": tasks.MOVING_PICTURES,
     "roots-easyamplicon, genotype": Task("roots-easyamplicon", "genotype", "site"),
@@ -96,7 +96,7 @@ PARTS = {
     "multi-class": partial(compare, MULTI_CLASS),
     # So many samples leave little to chance, and the forest takes minutes.
     "subsites": lambda seeds: compare(SUBSITES, 1),
-    "untuned": partial(compare, UNTUNED),
+    "further": partial(compare, FURTHER),
     "speed": speed,
 }
 
