@@ -45,8 +45,8 @@ def held_out_scores(
     scores = []
     for rung in rungs:
         similarity = rung.similarity(n)
-        coefficients, intercepts = fit_svm(similarity[:n], y[train], settings.cost, train_study)
-        scores.append(class_scores(similarity[n:] @ coefficients + intercepts, y.max() + 1))
+        machines = fit_svm(similarity[:n], y[train], settings.cost, train_study)
+        scores.append(class_scores(machines.decisions(similarity[n:]), y.max() + 1))
     return np.array(scores)
 
 
@@ -90,17 +90,17 @@ def _fit_rung(
     """The features of the last of these rungs from the best down, their VIP, and its SVM."""
     z, means, factors = _z_scores(values, y, study)
     [rung] = islice(descend(z, y, sizes, settings, study), len(sizes) - 1, None)
-    coefficients, intercepts = fit_svm(rung.similarity(len(y)), y, settings.cost, study)
+    machines = fit_svm(rung.similarity(len(y)), y, settings.cost, study)
     order = np.argsort(-rung.vip, kind="stable")
-    selected, supports = rung.features[order], np.flatnonzero(coefficients.any(axis=1))
+    selected, supports = rung.features[order], np.flatnonzero(machines.packed.any(axis=1))
     svm = RbfSvm(
         means=means[selected],
         factors=factors[selected],
         bounds=np.array([rung.z.min(axis=0), rung.z.max(axis=0)])[:, order],
         support=rung.z[np.ix_(supports, order)],
         gamma=rbf_width(rung.gram),
-        coefficients=coefficients[supports],
-        intercepts=intercepts,
+        coefficients=machines.coefficients(supports),
+        intercepts=machines.intercepts,
     )
     return selected, rung.vip[order], svm
 

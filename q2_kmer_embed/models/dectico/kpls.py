@@ -35,9 +35,9 @@ def kernel_pls(
     scores, duals = np.empty((2, len(labels), 0))
     explained: list[float] = []
     lengths = []
+    # The residual is orthogonal to the earlier scores, so the kernel needs no deflation.
+    image = roots * (kernel @ (roots * residual))
     while len(explained) < n_components and (left := np.sum(residual**2)) > _NOISE**2 * total:
-        # The residual is orthogonal to the earlier scores, so the kernel needs no deflation.
-        image = roots * (kernel @ (roots * residual))
         strengths, directions = np.linalg.eigh(residual.T @ image)
         if strengths[-1] <= floor * left:
             break
@@ -49,6 +49,7 @@ def kernel_pls(
         duals = np.column_stack([duals, (dual - duals @ overlap) / length])
         loadings = scores[:, -1] @ residual
         residual -= np.outer(scores[:, -1], loadings)
+        image -= roots * (kernel @ (roots * scores[:, -1:])) * loadings
         explained.append(loadings @ loadings / total)
         lengths.append(length / np.sqrt(strengths[-1]))
     return scores * lengths / roots, duals * lengths * roots, np.array(explained)

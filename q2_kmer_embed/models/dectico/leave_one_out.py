@@ -9,7 +9,7 @@ import numpy as np
 
 from ...support.errors import require
 from ...support.jit import kernel
-from ...support.threads import checkpoint
+from ...support.threads import checkpoint, spans
 from ..weights import sample_weights
 from .pairs import class_pairs
 from .svm import fit_svm
@@ -17,6 +17,7 @@ from .svm import fit_svm
 # The stopping rule of libsvm, and of the full fit.
 _TOLERANCE = 1e-3
 _STEPS_PER_SAMPLE = 100
+_REFITS_A_CALL = 32
 
 
 @kernel()
@@ -68,6 +69,21 @@ def _decision_without(
     return sign - slope[out] + (highest + lowest) / 2
 
 
+@kernel()
+def _decisions_without(
+    similarity: np.ndarray,
+    beta: np.ndarray,
+    slope: np.ndarray,
+    lower: np.ndarray,
+    upper: np.ndarray,
+    outs: np.ndarray,
+) -> np.ndarray:
+    decisions = np.empty(outs.size)
+    for i, out in enumerate(outs):
+        decisions[i] = _decision_without(similarity, beta.copy(), slope.copy(), lower, upper, out)
+    return decisions
+
+
 def leave_one_out(
     similarity: np.ndarray, labels: np.ndarray, cost: float, study: np.ndarray | None = None
 ) -> np.ndarray:
@@ -76,20 +92,21 @@ def leave_one_out(
     The samples keep their weights, and the only sample of a class stays in, as in inner folds.
     """
     require(similarity.shape == (len(labels),) * 2, "The kernel must have a row for each label.")
-    coefficients, intercepts = fit_svm(similarity, labels, cost, study)
-    decisions = similarity @ coefficients + intercepts
+    machines = fit_svm(similarity, labels, cost, study)
+    decisions = machines.decisions(similarity)
     costs = cost * len(labels) * sample_weights(labels, study)
     replaceable = np.bincount(labels)[labels] > 1
     for pair, (first, second) in enumerate(class_pairs(labels.max() + 1)):
         rows = np.flatnonzero((labels == first) | (labels == second))
-        part, beta = similarity[np.ix_(rows, rows)], coefficients[rows, pair]
         signs = np.where(labels[rows] == first, 1.0, -1.0)
+        part = similarity[np.ix_(rows, rows)]
+        beta = machines.packed[rows, np.where(signs > 0, second - 1, first)]
         lower, upper = np.minimum(signs * costs[rows], 0), np.maximum(signs * costs[rows], 0)
         slope = signs - part @ beta
         # Without a sample that is no support vector, the machine is the same.
-        for out in np.flatnonzero((beta != 0) & replaceable[rows]):
+        supports = np.flatnonzero((beta != 0) & replaceable[rows])
+        for span in spans(supports.size, _REFITS_A_CALL):
             checkpoint()
-            decisions[rows[out], pair] = _decision_without(
-                part, beta.copy(), slope.copy(), lower, upper, out
-            )
+            outs = supports[span]
+            decisions[rows[outs], pair] = _decisions_without(part, beta, slope, lower, upper, outs)
     return decisions

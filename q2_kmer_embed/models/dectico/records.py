@@ -1,10 +1,12 @@
 """DectICO's settings, and a fitted classifier as plain arrays."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from ...support.errors import require
 from ...support.threads import spans
@@ -83,6 +85,11 @@ class RbfSvm:
             "The SVM's arrays must be finite and fit one another.",
         )
 
+    @cached_property
+    def _by_pair(self) -> sparse.csr_array:
+        """A pair uses only its own two classes' support vectors."""
+        return sparse.csc_array(self.coefficients).T
+
     def decisions(self, values: np.ndarray) -> np.ndarray:
         """In double precision, so that a sample gets the same answer alone as in a batch."""
         products = np.zeros((len(values), len(self.support)))
@@ -95,7 +102,7 @@ class RbfSvm:
             lengths += np.einsum("ij,ij->i", z, z)
             support_lengths += np.einsum("ij,ij->i", support, support)
         similarity = rbf(products, lengths, support_lengths, self.gamma)
-        return similarity @ self.coefficients + self.intercepts
+        return (self._by_pair @ similarity.T).T + self.intercepts
 
 
 @dataclass(frozen=True, eq=False)
