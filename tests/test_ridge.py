@@ -13,6 +13,7 @@ from q2_kmer_embed.models.links import Link, to_log_odds
 from q2_kmer_embed.models.ridge import fit_ridge
 from q2_kmer_embed.models.settings import Settings
 from q2_kmer_embed.models.target import Target
+from q2_kmer_embed.support.lapack import inverse_cholesky
 
 N, PENALTY = 60, 0.7
 PLAIN = Settings(scaling_power=0, group_correlation=0, sequence_weight=3)
@@ -146,3 +147,12 @@ def test_a_large_group_counts_once_in_the_interval(rng):
     y = rng.normal(size=groups.size) * np.where(groups == 200, 0.01, 1)
     _, lower, upper = Link.fit(rng.normal(size=groups.size), y, groups)(np.zeros(1))[0]
     assert (lower, upper) == pytest.approx((-1.64, 1.64), abs=0.35)
+
+
+def test_the_inverse_of_the_cholesky_factor_is_that_of_numpy(rng):
+    values = rng.normal(size=(300, 130))
+    matrix = values.T @ values
+    expected = np.linalg.inv(np.linalg.cholesky(matrix))
+    np.testing.assert_allclose(inverse_cholesky(matrix.astype(np.float32)), expected, atol=1e-6)
+    with pytest.raises(np.linalg.LinAlgError):
+        inverse_cholesky(-matrix.astype(np.float32))

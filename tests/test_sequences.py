@@ -107,3 +107,10 @@ def test_subsampled_counts_add_up(rng, counts):
     drawn = subsample_counts(np.array(counts, float), 10, rng)
     assert drawn.sum() == 10
     assert np.all(drawn <= np.ceil(counts) + 2)
+
+
+@pytest.mark.parametrize("rows", [[], [0, 1, 2, 3], [3, 0, 1], [2, 2], [0, 2, 3]])
+def test_joined_sequences_lie_end_to_end(rows):
+    texts = [b"ACG", b"", b"TTGA", b"C"]
+    joined = SequenceBatch.of(texts).take(np.array(rows, int)).joined()
+    assert joined.tobytes() == b"".join(texts[row] for row in rows)

@@ -9,9 +9,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import sparse
 
 from ..representations.counted import Matrix
+from ..support.lapack import inverse_cholesky
 from ..support.threads import checkpoint
 from .folds import Split
 from .settings import Settings
@@ -137,11 +138,7 @@ def _by_inverse(
     system: _System, wanted: np.ndarray, penalty: float, splits: list[Split]
 ) -> tuple[np.ndarray, np.ndarray]:
     """A fold's held-out errors are its dual coefficients over its block of the inverse."""
-    factor = linalg.cholesky(
-        system.matrix(penalty).T, lower=True, overwrite_a=True, check_finite=False
-    )
-    # The inverse of the system is `root.T @ root`.
-    root = linalg.lapack.strtri(factor, lower=True, overwrite_c=True)[0]
+    root = inverse_cholesky(system.matrix(penalty))
     duals, held_out = root.T @ (root @ wanted), wanted.copy()
     for _, rows in splits:
         columns = root[:, rows]

@@ -117,9 +117,7 @@ class TrainingSet:
     @classmethod
     def of(cls, table: "TableSamples", target: Target) -> "TrainingSet":
         batch, counts = table.sequences.batch, table.counts
-        spans = zip(batch.starts.tolist(), batch.ends.tolist(), strict=True)
-        data = batch.data.data
-        bases = np.frombuffer(b"".join(data[start:end] for start, end in spans), np.uint8)
+        bases = batch.joined()
         reads = np.minimum(table.depths, table.max_reads or np.inf)
         values, columns = counts.data.astype(np.float32), counts.indices.astype(np.int32)
         return cls(table.ids, target, reads, bases, batch.lengths, values, columns, counts.indptr)

@@ -77,6 +77,15 @@ class SequenceBatch:
         edges = [*np.flatnonzero(np.diff(piece, prepend=-1)).tolist(), len(self)]
         return [slice(start, stop) for start, stop in pairwise(edges)]
 
+    def joined(self) -> np.ndarray:
+        """The sequences end to end. Those that already lie so are copied in one piece."""
+        gaps = np.flatnonzero(self.starts[1:] != self.ends[:-1])
+        starts = np.concatenate([self.starts[:1], self.starts[gaps + 1]]).tolist()
+        ends = np.concatenate([self.ends[gaps], self.ends[-1:]]).tolist()
+        data = self.data.data
+        runs = (data[start:end] for start, end in zip(starts, ends, strict=True))
+        return np.frombuffer(b"".join(runs), np.uint8)
+
     def texts(self) -> list[bytes]:
         """The sequences as upper-case DNA, with N for anything that is no IUPAC code."""
         data = self.data.data
