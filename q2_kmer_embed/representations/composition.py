@@ -22,6 +22,8 @@ Counted = tuple[np.ndarray, np.ndarray]
 
 # A count is held here, in the table, and in the two copies that the BIOM writer makes.
 _BYTES_PER_COUNT = 48
+# With fewer k-mers than this in a sample, threads lose more in taking turns than they gain.
+_WORTH_A_THREAD = 100_000
 
 
 class CompositionTotal:
@@ -72,7 +74,9 @@ def _totals(samples: Samples, k: int, n_jobs: int) -> Iterator[tuple[float, Coun
     for piece in pieces:
         codes[piece] = index.rows(codes[piece])
     positions = Ragged(codes, offsets)
-    return samples.totals(lambda batch: positions, partial(_ListedTotal, listed), n_jobs, what)
+    work = samples.counts.nnz * codes.size / max(1, offsets.size - 1) + len(samples) * listed.size
+    threads = n_jobs if work > _WORTH_A_THREAD * len(samples) else 1
+    return samples.totals(lambda batch: positions, partial(_ListedTotal, listed), threads, what)
 
 
 def kmer_matrix(
