@@ -1,11 +1,13 @@
 """`profile-reads` gives the results of the three single actions."""
 
+import numpy as np
 import pandas as pd
 import pytest
 import rachis
 from rachis.plugins import kmer_embed
 
 from helpers import frame, import_files, reads_artifact, toy_model, toy_study
+from q2_kmer_embed.representations.records import IcoFeatures
 
 methods = kmer_embed.methods
 
@@ -43,6 +45,22 @@ def test_more_shards_than_samples_of_qiime1_fasta(study):
     text = "".join(f">{s}_{i}\n{x}\n" for s, own in reads.items() for i, x in enumerate(own))
     sequences = import_files("SampleData[Sequences]", {"seqs.fna": text.encode()})
     assert_single_run(sequences, model, 5, {}, pooling="log")
+
+
+@pytest.mark.parametrize("n_shards", [1, 3, 6])
+@pytest.mark.parametrize("with_reference", [False, True])
+def test_shards_are_thinned_to_the_depth_of_the_whole_study(study, n_shards, with_reference):
+    model, reads = study
+    del reads["short"]
+    sequences = reads_artifact({name: own * (i + 1) for i, (name, own) in enumerate(reads.items())})
+    reference = methods.embed_samples(sequences, model=model).embedding if with_reference else None
+    sharded = kmer_embed.pipelines.profile_reads(
+        sequences, model, reference, n_shards=n_shards, ico_kmer_size=3
+    ).ico.view(IcoFeatures)
+    single = methods.compute_ico(sequences, kmer_size=3).ico.view(IcoFeatures)
+    assert not np.array_equal(single.thinned, single.vectors)
+    np.testing.assert_array_equal(sharded.thinned, single.thinned, strict=True)
+    assert sharded.thinned.shape == single.vectors.shape
 
 
 def test_a_missing_shard_is_refused(study):

@@ -143,19 +143,20 @@ def _vocabulary_counts(samples: Samples, lookup: ModelLookup, n_jobs: int) -> It
 
 def study_counts(
     samples: Samples, lookup: ModelLookup, n_jobs: int, waiting_bytes: int = 0
-) -> tuple[np.ndarray, np.ndarray, list]:
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, list]:
     """The vocabulary's counts in the samples that are deep enough, by k-mer and by sample.
 
-    Also returns the totals of as many of the first samples as fit in `waiting_bytes`.
+    Also returns all depths, and the totals of as many of the first samples as fit `waiting_bytes`.
     """
-    study, known, waiting = np.zeros(lookup.model.codes.size), [], []
+    study, known, depths, waiting = np.zeros(lookup.model.codes.size), [], [], []
     for depth, (measures, (rows, counts)) in _vocabulary_counts(samples, lookup, n_jobs):
+        depths.append(depth)
         if not too_shallow(depth, samples.min_reads):
             study[rows] += counts
             known.append(counts.sum())
         if (waiting_bytes := waiting_bytes - rows.nbytes - counts.nbytes) > 0:
             waiting.append((depth, (measures, (rows, counts))))
-    return study, np.array(known, float), waiting
+    return study, np.array(known, float), np.array(depths, float), waiting
 
 
 def _by_counting(
@@ -164,7 +165,7 @@ def _by_counting(
     """Count each sample's k-mers, and touch each vector once a sample."""
     waiting: list = []
     if not is_complete(space):
-        study, known, waiting = study_counts(samples, lookup, n_jobs, WAITING_BYTES)
+        study, known, _, waiting = study_counts(samples, lookup, n_jobs, WAITING_BYTES)
         space = completed(space, study, known)
     embedder = Embedder(lookup, space)
 

@@ -19,7 +19,7 @@ from .ico_layout import ico_width, information_heads, ratio_codes, ratio_heads
 from .records import IcoFeatures
 from .shallow import common_depth
 from .space import IcoSettings, SharedStretch
-from .stats import dropped, kept_rows, safe_divide, sample_stats
+from .stats import dropped, kept_rows, safe_divide, sample_stats, too_shallow
 from .trimming import Trimmed
 
 # With more reads than this, ICO vectors differ too little in their noise to show the depth.
@@ -105,11 +105,31 @@ def require_room_for_ico(n_samples: int, k: int) -> None:
 
 
 def kept_ico(
-    vectors: np.ndarray, settings: IcoSettings, stats: pd.DataFrame, protocol: pd.DataFrame | None
+    vectors: np.ndarray,
+    settings: IcoSettings,
+    stats: pd.DataFrame,
+    protocol: pd.DataFrame | None,
+    thinned: np.ndarray | None = None,
 ) -> IcoFeatures:
     kept = kept_rows(stats)
-    vectors = vectors[kept] if kept.size < len(stats) else vectors
-    return IcoFeatures(tuple(stats.index[kept]), vectors, settings, dropped(stats), protocol)
+    rows = kept if kept.size < len(stats) else slice(None)
+    ids, thinned = tuple(stats.index[kept]), None if thinned is None else thinned[rows]
+    return IcoFeatures(ids, vectors[rows], settings, dropped(stats), protocol, thinned)
+
+
+def _measure(
+    samples: Samples, settings: IcoSettings, n_jobs: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each sample's vector, depth and number of k-mers."""
+    n, k = len(samples.ids), settings.kmer_size
+    require_room_for_ico(n, k)
+    vectors, depths, kmers = np.empty((n, ico_width(k)), np.float32), np.empty(n), np.empty(n)
+    totals = samples.totals(
+        partial(scan_with_tails, k=k), partial(IcoTotal, settings), n_jobs, "Computing ICO"
+    )
+    for row, total in enumerate(totals):
+        depths[row], (kmers[row], vectors[row]) = total
+    return vectors, depths, kmers
 
 
 def compute_ico(
@@ -119,35 +139,37 @@ def compute_ico(
     n_jobs: int = 1,
     stretch: SharedStretch | None = None,
 ) -> tuple[IcoFeatures, pd.DataFrame]:
-    settings, n = IcoSettings(k, scaling, samples.max_reads, stretch), len(samples.ids)
-    require_room_for_ico(n, k)
-    vectors, depths, kmers = np.empty((n, ico_width(k)), np.float32), np.empty(n), np.empty(n)
+    settings = IcoSettings(k, scaling, samples.max_reads, stretch)
     trimmed = Trimmed(samples, stretch)
-    totals = trimmed.samples.totals(
-        partial(scan_with_tails, k=k), partial(IcoTotal, settings), n_jobs, "Computing ICO"
-    )
-    for row, total in enumerate(totals):
-        depths[row], (kmers[row], vectors[row]) = total
+    vectors, depths, kmers = _measure(trimmed.samples, settings, n_jobs)
     stats = sample_stats(samples.ids, depths, kmers, samples.min_reads, samples.mate_reads)
     stats, protocol = trimmed.account(stats)
     return kept_ico(vectors, settings, stats, protocol), stats
 
 
-def with_thinned(
-    ico: IcoFeatures, samples: Samples, stats: pd.DataFrame, n_jobs: int = 1
-) -> IcoFeatures:
-    """The results of `compute_ico`, and `thinned` vectors if the depths are low and unequal."""
-    reads = np.minimum(stats.loc[list(ico.ids), "reads"].to_numpy(), samples.max_reads or np.inf)
+def thinned_vectors(
+    vectors: np.ndarray, samples: Samples, settings: IcoSettings, depths: np.ndarray, n_jobs: int
+) -> np.ndarray | None:
+    """The samples' vectors at a common depth, if their study's `depths` are low and unequal."""
+    reads = np.minimum(depths[~too_shallow(depths, samples.min_reads)], samples.max_reads or np.inf)
+    if not reads.size:
+        return None
     depth = int(np.ceil(common_depth(reads, _SHALLOWEST)))
     if depth >= min(_DEEP, reads.max()):
-        return ico
+        return None
     if isinstance(samples, TableSamples):
         fewer: Samples = samples.subsampled(depth)
     else:
         fewer = replace(samples, max_reads=depth)
-    settings = ico.settings
-    again, _ = compute_ico(fewer, settings.kmer_size, settings.scaling, n_jobs, settings.stretch)
-    # A subsample of a very few reads may have no k-mers, and so no row.
-    thinned = ico.vectors.copy()
-    thinned[pd.Index(ico.ids).get_indexer(again.ids)] = again.vectors
-    return replace(ico, thinned=thinned)
+    thinned, _, kmers = _measure(Trimmed(fewer, settings.stretch).samples, settings, n_jobs)
+    # A subsample of a very few reads may have no k-mers.
+    thinned[kmers == 0] = vectors[kmers == 0]
+    return thinned
+
+
+def with_thinned(
+    ico: IcoFeatures, samples: Samples, stats: pd.DataFrame, n_jobs: int = 1
+) -> IcoFeatures:
+    """The results of `compute_ico`, with any `thinned` vectors."""
+    kept, depths = samples.take(kept_rows(stats)), stats["reads"].to_numpy()
+    return replace(ico, thinned=thinned_vectors(ico.vectors, kept, ico.settings, depths, n_jobs))

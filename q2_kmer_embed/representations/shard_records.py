@@ -15,7 +15,7 @@ from .space import IcoSettings, Space
 class ShardCounts:
     """How often a shard's samples have each k-mer of the model of `space`.
 
-    `totals` has the sum of those counts in each sample.
+    `totals` has the sum of those counts in each sample that is kept, and `depths` the reads of all.
     """
 
     shard: int
@@ -23,6 +23,7 @@ class ShardCounts:
     space: Space
     counts: np.ndarray
     totals: np.ndarray | None = None
+    depths: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         require(
@@ -36,7 +37,7 @@ class ShardProfile:
     """The features of every sample of a shard, kept or not, in the order of `stats`.
 
     `stats` is for the embedding, and also has the status of the other two results. Sample `i` has
-    the k-mers `codes[offsets[i]:offsets[i + 1]]`.
+    the k-mers `codes[offsets[i]:offsets[i + 1]]`. `thinned` is as in `IcoFeatures`.
     """
 
     shard: int
@@ -52,12 +53,14 @@ class ShardProfile:
     ico_settings: IcoSettings
     ico: np.ndarray
     protocol: pd.DataFrame | None = None
+    thinned: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         n = len(self.stats)
         require(
             self.vectors.shape == (n, self.space.components.shape[1])
             and self.ico.shape == (n, ico_width(self.ico_settings.kmer_size))
+            and (self.thinned is None or self.thinned.shape == self.ico.shape)
             and len(self.measures) == n == self.offsets.size - 1
             and self.codes.shape == self.counts.shape == (self.offsets[-1],)
             and self.codes.max(initial=0) < 4**self.kmer_size,

@@ -1,7 +1,7 @@
 """Profiling a study in shards, with the result of a single run.
 
-The embedding needs the whole study's k-mer frequencies or depths, so a first round counts them.
-The second round reads each shard once for all three results.
+The embedding and ICO need the whole study's k-mer frequencies or depths, so a first round counts
+them. The second round reads each shard once for all three results, and again to thin it for ICO.
 """
 
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ from ..support.errors import require
 from .composition import CompositionTotal, kmer_matrix
 from .embedder import Embedder, completed, is_complete
 from .embedding import VocabularyTotal, kept_embedding
-from .ico import IcoTotal, kept_ico, require_room_for_ico
+from .ico import IcoTotal, kept_ico, require_room_for_ico, thinned_vectors
 from .ico_layout import ico_width
 from .lookup import KMERS, KNOWN, N_MEASURES, ModelLookup, check_fit
 from .records import Embedding, FeatureMatrix, IcoFeatures
@@ -47,6 +47,15 @@ def study_space(space: Space, counted: Sequence[ShardCounts]) -> Space:
     return completed(space, np.sum([x.counts for x in counted], axis=0), np.concatenate(totals))
 
 
+def _study_depths(counted: Sequence[ShardCounts]) -> np.ndarray:
+    """None at all, unless every shard's are known."""
+    depths = [part.depths for part in counted if part.depths is not None]
+    if not depths or len(depths) < len(counted):
+        return np.empty(0)
+    check_complete(counted)
+    return np.concatenate(depths)
+
+
 class _Together:
     def __init__(self, *totals: Total) -> None:
         self._totals = totals
@@ -66,6 +75,7 @@ def profile_shard(
     space: Space,
     kmer_size: int,
     settings: IcoSettings,
+    first_round: Sequence[ShardCounts],
     n_jobs: int,
 ) -> ShardProfile:
     """The features of the samples of shard `place[0]` of `place[1]`."""
@@ -103,9 +113,12 @@ def profile_shard(
     )
     described, protocol = trimmed.account(described)
     table = np.concatenate(codes), np.concatenate(counts), np.cumsum(list(map(len, codes)))
-    return ShardProfile(
+    study = depths if place[1] == 1 else _study_depths(first_round)
+    thinned = thinned_vectors(ico, samples, settings, study, n_jobs)
+    profile = ShardProfile(
         *place, described, space, vectors, measures, kmer_size, *table, settings, ico, protocol
     )
+    return replace(profile, thinned=thinned)
 
 
 def merge_shards(
@@ -137,11 +150,12 @@ def merge_shards(
     check_fit(measures)
     measured = [x.protocol for x in shards if x.protocol is not None and len(x.protocol)]
     protocol = pd.concat(measured).reindex(stats.index) if measured else None
+    thinned = None if any(x.thinned is None for x in shards) else rows("thinned")
     return (
         kept_embedding(rows("vectors"), measures[:, KNOWN], first.space, stats, protocol),
         kmer_matrix(
             [counted[row] for row in order], first.kmer_size, status("kmer_table_status"), protocol
         ),
-        kept_ico(rows("ico"), first.ico_settings, status("ico_status"), protocol),
+        kept_ico(rows("ico"), first.ico_settings, status("ico_status"), protocol, thinned),
         stats,
     )

@@ -83,8 +83,9 @@ def count_shard(
     study = open_samples(sequences, None) if shared_stretch and n_shards > 1 else samples
     space = with_stretch(space, study, None, shared_stretch, n_jobs)
     lookup = ModelLookup(model, space.orientation)
-    counts, totals, _ = study_counts(Trimmed(samples, space.stretch).samples, lookup, n_jobs)
-    return ShardCounts(shard, n_shards, space, counts, totals)
+    trimmed = Trimmed(samples, space.stretch).samples
+    counts, totals, depths, _ = study_counts(trimmed, lookup, n_jobs)
+    return ShardCounts(shard, n_shards, space, counts, totals, depths)
 
 
 @method(
@@ -95,7 +96,8 @@ def count_shard(
         "reference": REFERENCE,
         "counts": Field(
             Collection[KmerShardCounts],
-            "The results of `count-shard` for all shards. They are not needed with a `reference`.",
+            "The results of `count-shard` for all shards. With a `reference`, they are needed only "
+            "to train on the ICO features of a shallow study.",
         ),
     },
     parameters={**_PLACE, **_PROFILING, **_COUNTING},
@@ -124,11 +126,12 @@ def profile_shard(
 
     given = {"smoothing": smoothing, "orientation": orientation, "pooling": pooling}
     model, space = model_and_space(model, reference, max_reads=max_reads, **given)
-    space = shards.study_space(space, _members(counts))
+    counted = _members(counts)
+    space = shards.study_space(space, counted)
     place = shard, n_shards
     settings = IcoSettings(ico_kmer_size, scaling, space.max_reads, space.stretch)
     samples = open_samples(sequences, None, min_reads, space.max_reads, random_state, place)
-    return shards.profile_shard(samples, place, model, space, kmer_size, settings, n_jobs)
+    return shards.profile_shard(samples, place, model, space, kmer_size, settings, counted, n_jobs)
 
 
 @method(
@@ -196,7 +199,9 @@ def profile_reads(
         )
         return {f"shard-{shard}": run(shard=shard)[0] for shard in range(1, n_shards + 1)}
 
-    counts = each_shard("count_shard", shared_stretch=shared_stretch) if reference is None else None
+    counts = None
+    if reference is None or n_shards > 1:
+        counts = each_shard("count_shard", shared_stretch=shared_stretch and reference is None)
     profiles = each_shard(
         "profile_shard",
         reference=reference,
