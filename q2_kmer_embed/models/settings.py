@@ -39,7 +39,7 @@ class Settings:
     scaling_power: float = 0.5
     # The ridge penalty, in units of a sample's mean squared length. A number carries more
     # information than a class, and fine distinctions seldom survive another laboratory.
-    class_penalty: float = 2.5
+    class_penalty: float = 2.0
     number_penalty: float = 1.0
     study_penalty: float = 10.0
     # The correlation of the errors of one group's samples, so that a subject is not learned twice.
