@@ -169,6 +169,21 @@ def abstention(seeds: int) -> Iterator[dict]:
     yield {"Trained on": "Mean", **_percent(pd.DataFrame(rows).mean()), "The worst of those": ""}
 
 
+def habitats(seeds: int) -> Iterator[dict]:
+    """The same for classifiers of the whole body, whose skin has organisms of soil."""
+    shown = {task.study: task for task in FOREIGN["Soil"]} | {"ibs-agp": tasks.IBS}
+    for task in (replace(tasks.HMP, column="body-site"), tasks.HMP):
+        model = fitted(task.load().at_most(2000))
+        tables = {x: predict_samples(model, _shown(other, 0))[0] for x, other in shown.items()}
+        missing = pd.Series({name: 1 - assigned(table).mean() for name, table in tables.items()})
+        yield {"Trained on": f"{task.study}, {task.column}", **_percent(missing)}
+
+
 if __name__ == "__main__":
-    parts = {"confounds": confounds, "new-samples": new_samples, "abstention": abstention}
+    parts = {
+        "confounds": confounds,
+        "new-samples": new_samples,
+        "abstention": abstention,
+        "habitats": habitats,
+    }
     run_parts(parts, __doc__)

@@ -11,9 +11,11 @@ from scipy.special import softmax
 from helpers import random_dna, revcomp
 from q2_kmer_embed.evaluation import samples as validating
 from q2_kmer_embed.models import predicting
+from q2_kmer_embed.models.community import Community
 from q2_kmer_embed.models.predicting import Predictor, predict_samples
 from q2_kmer_embed.models.predictions import probabilities_of
 from q2_kmer_embed.models.sample_model import SampleModel
+from q2_kmer_embed.models.settings import Settings
 from q2_kmer_embed.sequences.counts import entries
 from q2_kmer_embed.sequences.readers import as_samples
 from q2_kmer_embed.support import memory, storage
@@ -165,3 +167,16 @@ def test_training_labels_that_are_no_class_are_refused(model):
     target = model.training.target
     with pytest.raises(ValueError, match=r"must|needs|do not match"):
         replace(model.training, target=replace(target, y=target.y + 1))
+
+
+def test_a_rare_type_of_one_class_is_not_taken_for_another_community(rng):
+    """The type is 4% of its class, but only 1% of all samples."""
+    strata = np.repeat(np.arange(4), 100)
+    totals = rng.poisson(5 + 500 * (strata[:, None] == np.arange(50) // 10)).astype(float)
+    rare = [310, 335, 360, 385]
+    totals[rare] = np.roll(totals[rare], 10, axis=1)
+    reads = 5 * totals.sum(axis=1)
+    community = Community.fit(totals, reads, strata, Settings.least_familiarity)
+    familiarity = community.familiarity(totals, reads)
+    assert familiarity[rare].max() < Settings.least_familiarity * np.median(familiarity)
+    assert np.count_nonzero(familiarity[rare] < community.least) <= 1

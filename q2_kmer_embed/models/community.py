@@ -15,10 +15,8 @@ from ..support.errors import require
 _USUAL, _RARE = 0.6, 0.002
 # A k-mer that this fraction of the reads have is conserved, and says little of the community.
 _CONSERVED, _CONSERVED_WEIGHT = 0.1, 0.02
-# Whatever the settings say, no more than this fraction of the training samples are unfamiliar.
+# Whatever the settings say, no more than this fraction of any class are unfamiliar in training.
 _ODD = 0.015
-# Another laboratory's reads have at least this fraction of the usual number of known k-mers.
-_KNOWN = 0.8
 _SAMPLES, _SAMPLES_A_CLASS = 400, 40
 
 
@@ -36,7 +34,7 @@ class Community:
     """Each k-mer's `usual` abundance and its weight, and the `least` familiarity to predict.
 
     Organisms that training never had show only in how few of the model's k-mers their reads have.
-    Familiarity falls in proportion once that is under `kmers_a_read`.
+    Familiarity falls in proportion once that is under `kmers_a_read`, the training median.
     """
 
     usual: np.ndarray
@@ -60,17 +58,16 @@ class Community:
         weights = np.where(abundances.mean(axis=0) < _CONSERVED, 1, _CONSERVED_WEIGHT).astype(
             np.float32
         )
-        kmers_a_read = float(_KNOWN * np.median(abundances.sum(axis=1)))
+        kmers_a_read = float(np.median(abundances.sum(axis=1)))
         whole = cls(_usual(abundances, strata), weights, _RARE, kmers_a_read, 0.0)
 
-        def judge(some: slice, others: slice) -> np.ndarray:
+        judged, even, odd = np.empty(rows.size), slice(0, None, 2), slice(1, None, 2)
+        for some, others in (even, odd), (odd, even):
             half = replace(whole, usual=_usual(abundances[others], strata[others]))
-            return half.familiarity(totals[rows[some]], reads[rows[some]])
-
-        even, odd = slice(0, None, 2), slice(1, None, 2)
-        judged = np.concatenate([judge(even, odd), judge(odd, even)])
+            judged[some] = half.familiarity(totals[rows[some]], reads[rows[some]])
+        lowest = min(np.quantile(judged[strata == name], _ODD) for name in np.unique(strata))
         # A few samples understate how varied their kind is.
-        lowest = np.quantile(judged, _ODD) * rows.size / (rows.size + 10)
+        lowest *= rows.size / (rows.size + 10)
         return replace(whole, least=float(min(fraction * np.median(judged), lowest)))
 
     def familiarity(self, totals: np.ndarray, reads: np.ndarray) -> np.ndarray:
