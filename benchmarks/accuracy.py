@@ -19,7 +19,7 @@ from .tasks import Task, cached_predictions, cell, peer_predictions, scores, una
 
 PEERS = {"Careful forest": CarefulForest, "Log ridge": LogRidge}
 
-# These three sets guided the defaults.
+# All of these sets guided the defaults.
 TEN = {
     "ibd-gevers, RISK, CD or control": tasks.RISK,
     "cfs-giloteaux": tasks.CFS,
@@ -41,8 +41,6 @@ MULTI_CLASS = {
 }
 SUBSITES = {"hmp-v13, 18 subsites": Task("hmp-v13", "body-subsite", "subject")}
 
-# The labels of the first three and the last guided no default. They are not untouched: the
-# sequences of each study were used to check abstention or the shared stretch.
 _COLITIS = tasks.GEVERS.among(cohort=["RISK"], diagnosis=["UC", "IC"])
 FURTHER = {
     "crohns-qiita2538": tasks.QIITA,
