@@ -13,7 +13,7 @@ from q2_kmer_embed.models.links import Link, to_log_odds
 from q2_kmer_embed.models.ridge import fit_ridge
 from q2_kmer_embed.models.settings import Settings
 from q2_kmer_embed.models.target import Target
-from q2_kmer_embed.support.lapack import inverse_cholesky
+from q2_kmer_embed.support.lapack import cholesky, inverse_of_triangle
 
 N, PENALTY = 60, 0.7
 PLAIN = Settings(scaling_power=0, group_correlation=0, sequence_weight=3)
@@ -108,6 +108,18 @@ def test_conjugate_gradients_agree_with_the_direct_solution(rng, monkeypatch, nu
     np.testing.assert_allclose(found.held_out, direct.held_out, atol=0.02)
 
 
+@pytest.mark.parametrize(("rare", "n_held_out"), [(300, 1200), (10, 3000)])
+def test_a_large_study_holds_out_enough_of_every_class(rng, rare, n_held_out):
+    y = np.repeat([0, 1, 2, 3], [1200 - rare, 900, 900, rare])
+    values = rng.normal(np.eye(4)[y]).astype(np.float32)
+    target = Target(y, tuple("abcd"), np.arange(y.size))
+    held_out = fit_ridge([values], target, PENALTY, Settings(), 0).held_out
+    scored = np.isfinite(held_out[:, 0])
+    assert scored.sum() == pytest.approx(n_held_out, abs=5)
+    assert scored[y == 3].sum() >= min(rare, 20)
+    assert np.mean(held_out[scored].argmax(axis=1) == y[scored]) > 0.5
+
+
 def test_a_feature_that_only_marks_the_study_gets_no_weight(rng):
     study = np.repeat([0, 1], 30)
     y = np.r_[np.arange(30) < 5, np.arange(30) < 25].astype(int)
@@ -153,6 +165,6 @@ def test_the_inverse_of_the_cholesky_factor_is_that_of_numpy(rng):
     values = rng.normal(size=(300, 130))
     matrix = values.T @ values
     expected = np.linalg.inv(np.linalg.cholesky(matrix))
-    np.testing.assert_allclose(inverse_cholesky(matrix.astype(np.float32)), expected, atol=1e-6)
+    np.testing.assert_allclose(inverse_of_triangle(cholesky(matrix)), expected, atol=1e-6)
     with pytest.raises(np.linalg.LinAlgError):
-        inverse_cholesky(-matrix.astype(np.float32))
+        cholesky(-matrix)

@@ -9,12 +9,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
+from scipy import linalg, sparse
 
 from ..representations.counted import Matrix
-from ..support.lapack import inverse_cholesky
+from ..support.lapack import cholesky, inverse_of_triangle
 from ..support.threads import checkpoint
-from .folds import Split
 from .settings import Settings
 from .target import Target
 from .weights import numbered, offset_matrix
@@ -22,11 +21,11 @@ from .weights import numbered, offset_matrix
 # Up to this many samples, inverting `K` is quicker than conjugate gradients. Their cost grows with
 # the classes, so with more classes it stays quicker for longer, as far as memory allows.
 DIRECT_SAMPLES, _MOST_DIRECT_SAMPLES = 2500, 10_000
-# Beyond them, folds are held out only until they have this many samples to calibrate on.
-_CALIBRATION_SAMPLES = 1000
+# A larger study is calibrated on about this many held-out samples, with so many of each class.
+_CALIBRATION_SAMPLES, _CALIBRATION_A_CLASS = 1000, 20
 _TOLERANCE, _MOST_ITERATIONS = 1e-3, 500
 # BLAS beats a sparse product on the features that more than this fraction of samples have.
-_DENSE = 0.04
+_DENSE = 0.06
 _INNER_FOLDS = 10
 
 
@@ -135,23 +134,27 @@ class _System:
 
 
 def _by_inverse(
-    system: _System, wanted: np.ndarray, penalty: float, splits: list[Split]
+    system: _System, wanted: np.ndarray, penalty: float, tests: list[np.ndarray]
 ) -> tuple[np.ndarray, np.ndarray]:
     """A fold's held-out errors are its dual coefficients over its block of the inverse."""
-    root = inverse_cholesky(system.matrix(penalty))
-    duals, held_out = root.T @ (root @ wanted), wanted.copy()
-    for _, rows in splits:
-        columns = root[:, rows]
-        held_out[rows] -= np.linalg.solve(columns.T @ columns, duals[rows])
+    tested = np.concatenate(tests)
+    order = np.r_[np.setdiff1d(np.arange(len(wanted)), tested), tested]
+    factor = cholesky(system.matrix(penalty).take(order, axis=0).take(order, axis=1))
+    duals, held_out = np.empty_like(wanted), np.full_like(wanted, np.nan)
+    duals[order] = linalg.cho_solve((factor, True), wanted[order], check_finite=False)
+    # With the tested samples last, their block of the inverse is `root.T @ root`.
+    root, start = inverse_of_triangle(factor[-tested.size :, -tested.size :]), 0
+    for rows in tests:
+        columns = root[start:, start : start + rows.size]
+        held_out[rows] = wanted[rows] - np.linalg.solve(columns.T @ columns, duals[rows])
+        start += rows.size
     return duals, held_out
 
 
 def _by_gradients(
-    system: _System, wanted: np.ndarray, penalty: float, splits: list[Split]
+    system: _System, wanted: np.ndarray, penalty: float, tests: list[np.ndarray]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Conjugate gradients for all samples and for the first folds side by side."""
-    sizes = np.cumsum([test.size for _, test in splits])
-    tests = [test for _, test in splits[: np.searchsorted(sizes, _CALIBRATION_SAMPLES) + 1]]
+    """Conjugate gradients for all samples and for the folds side by side."""
     n, width = wanted.shape
     trained = np.ones((n, 1 + len(tests), width), np.float32)
     for fold, rows in enumerate(tests, 1):
@@ -177,6 +180,18 @@ def _by_gradients(
     return duals[:, :width], held_out
 
 
+def _calibration_folds(target: Target, random_state: int) -> list[np.ndarray]:
+    """The rows that each inner fold holds out; of a large study, only as many folds as it takes."""
+    tests = [test for _, test in target.inner_folds(_INNER_FOLDS, random_state)]
+    if len(target) <= DIRECT_SAMPLES:
+        return tests
+    strata, totals = target.strata, np.bincount(target.strata)
+    sizes = np.cumsum([np.bincount(strata[rows], minlength=totals.size) for rows in tests], axis=0)
+    too_few = sizes.sum(axis=1) < _CALIBRATION_SAMPLES
+    too_few |= (sizes < np.minimum(totals, _CALIBRATION_A_CLASS)).any(axis=1)
+    return tests[: np.count_nonzero(too_few) + 1]
+
+
 def fit_ridge(
     blocks: Sequence[Matrix],
     target: Target,
@@ -192,8 +207,8 @@ def fit_ridge(
     wanted = (truth - level) * system.roots if target.classes else system.centred(truth)
     direct = min(DIRECT_SAMPLES * np.sqrt(max(1, truth.shape[1] / 2)), _MOST_DIRECT_SAMPLES)
     solve = _by_inverse if len(target) <= direct else _by_gradients
-    splits = target.inner_folds(_INNER_FOLDS, random_state)
-    duals, held_out = solve(system, wanted.astype(np.float32), penalty, splits)
+    tests = _calibration_folds(target, random_state)
+    duals, held_out = solve(system, wanted.astype(np.float32), penalty, tests)
 
     coefficients = [
         x * scales[:, None] for x, scales in zip(system.back(duals), system.scales, strict=True)

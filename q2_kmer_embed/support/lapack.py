@@ -7,25 +7,25 @@ import numpy as np
 from .errors import require
 
 
-def inverse_cholesky(matrix: np.ndarray) -> np.ndarray:
-    """The lower triangular `root` for which `root.T @ root` inverts a positive definite matrix.
-
-    The matrix is in single precision and in C's order, and is overwritten.
-    """
+def _in_place(name: str, matrix: np.ndarray, *options: bytes) -> np.ndarray:
+    """Run a routine on the lower triangle, which is copied unless it is in Fortran's order."""
     from numba.extending import get_cython_function_address
 
-    n = len(matrix)
-    require(
-        matrix.shape == (n, n) and matrix.dtype == np.float32 and matrix.flags.carray,
-        "The matrix must be square, contiguous and in single precision.",
-    )
+    n, matrix = len(matrix), np.require(matrix, np.float32, "FAW")
+    require(matrix.shape == (n, n), "The matrix must be square.")
     size, failure = ctypes.byref(ctypes.c_int(n)), ctypes.c_int()
-    # To Fortran, this is the transpose.
-    for name, options in ("spotrf", [b"L"]), ("strtri", [b"L", b"N"]):
-        arguments = [*options, size, matrix.ctypes.data, size, ctypes.byref(failure)]
-        routine = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * len(arguments))
-        routine(get_cython_function_address("scipy.linalg.cython_lapack", name))(*arguments)
-        if failure.value:
-            raise np.linalg.LinAlgError("The matrix is not positive definite.")
-    matrix[np.tri(n, k=-1, dtype=bool)] = 0
-    return matrix.T
+    arguments = [b"L", *options, size, matrix.ctypes.data, size, ctypes.byref(failure)]
+    routine = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * len(arguments))
+    routine(get_cython_function_address("scipy.linalg.cython_lapack", name))(*arguments)
+    if failure.value:
+        raise np.linalg.LinAlgError("The matrix is not positive definite.")
+    return matrix
+
+
+def cholesky(matrix: np.ndarray) -> np.ndarray:
+    """The factor, in the lower triangle alone; a symmetric `matrix` may be overwritten."""
+    return _in_place("spotrf", matrix.T)
+
+
+def inverse_of_triangle(factor: np.ndarray) -> np.ndarray:
+    return _in_place("strtri", np.triu(factor.T).T, b"N")
