@@ -11,7 +11,7 @@ def _in_place(name: str, matrix: np.ndarray, *options: bytes) -> np.ndarray:
     """Run a routine on the lower triangle, which is copied unless it is in Fortran's order."""
     from numba.extending import get_cython_function_address
 
-    n, matrix = len(matrix), np.require(matrix, np.float32, "FAW")
+    n, matrix = len(matrix), np.require(matrix, np.float32, ["F", "A", "W"])
     require(matrix.shape == (n, n), "The matrix must be square.")
     size, failure = ctypes.byref(ctypes.c_int(n)), ctypes.c_int()
     arguments = [b"L", *options, size, matrix.ctypes.data, size, ctypes.byref(failure)]
