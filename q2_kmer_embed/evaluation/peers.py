@@ -21,7 +21,7 @@ from ..representations.protocol import Protocol
 from ..sequences.counts import present_columns
 from ..sequences.samples import TableSamples
 from ..skipgram.model import KmerModel
-from ..support.threads import checkpoint
+from ..support.threads import checkpoint, spans
 from .forest import BalancedForest
 from .results import CAREFUL_FOREST, DEFAULT_FOREST, LOG_RIDGE
 
@@ -30,8 +30,9 @@ from .results import CAREFUL_FOREST, DEFAULT_FOREST, LOG_RIDGE
 _PREVALENCE, _MOST_FEATURES = 0.05, 20_000
 _PSEUDOCOUNT = 1e-5
 _TREES, _LEAF = 500, 3
-# The default forest grows in steps for the sake of Ctrl-C, which gives the same trees.
-_TREES_A_STEP = 50
+# For the sake of Ctrl-C, each thread adds this many trees at a time to the default forest. That
+# gives the same trees.
+_TREES_A_STEP = 5
 
 
 def estimator_table(
@@ -44,10 +45,9 @@ def estimator_table(
 
 
 def _grown(forest: Any, values: Any, y: np.ndarray, n_jobs: int) -> Any:
-    total = forest.n_estimators
-    for trees in range(_TREES_A_STEP, total + 1, _TREES_A_STEP):
+    for step in spans(forest.n_estimators, _TREES_A_STEP * n_jobs):
         checkpoint()
-        forest.set_params(n_estimators=trees, warm_start=True, n_jobs=n_jobs).fit(values, y)
+        forest.set_params(n_estimators=step.stop, warm_start=True, n_jobs=n_jobs).fit(values, y)
     # Threads would add up the trees' predictions in any order, which changes the last digits.
     return forest.set_params(n_jobs=1)
 
