@@ -1,6 +1,6 @@
 """Every action through the command line and the Artifact API, with the former's peak memory.
 
-The API is called in one session, as from a notebook, and its seconds are split into loading the
+The API is called in one process, as from a notebook, and its seconds are split into loading the
 inputs, the call, and saving the outputs. The command line's include QIIME 2's start-up, which the
 first row gives. `fit-auto` and `fit-regressor` leave the comparisons to their pipelines.
 `small` and `large` are real studies. `estimators` times the Python interface on both, and
